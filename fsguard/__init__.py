@@ -1,0 +1,1 @@
+"""A race-proof write guard and protected-path auditor for coding agents."""

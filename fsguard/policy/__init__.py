@@ -1,0 +1,1 @@
+"""What may happen. Pure: no I/O, no hooks, nothing shown."""
