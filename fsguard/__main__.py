@@ -1,0 +1,3 @@
+from fsguard.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line: one small module for each group of commands, imported on demand."""

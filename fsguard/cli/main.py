@@ -1,0 +1,109 @@
+"""Finds the command, imports its module alone, and turns errors into exit codes."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fsguard.cli.output import report_error
+from fsguard.errors import GuardError
+
+# For each command, its module defines `add_NAME_arguments(parser)` and `run_NAME(args)`.
+COMMANDS = {
+    "write": ("edit", "Write standard input to a file"),
+    "edit": ("edit", "Replace text in a file"),
+    "patch": ("edit", "Apply a patch from standard input"),
+    "mv": ("edit", "Move a file or folder"),
+    "rm": ("edit", "Remove files or folders"),
+    "log": ("recover", "List changes or decisions"),
+    "diff": ("recover", "Show a change"),
+    "undo": ("recover", "Take a change back"),
+    "redo": ("recover", "Take an undo back"),
+    "gc": ("recover", "Drop old snapshots"),
+    "purge": ("recover", "Erase every stored copy of a file"),
+    "explain": ("explain", "Say what the gate would answer, and why"),
+    "pending": ("answer", "List requests that wait for a person"),
+    "approve": ("answer", "Approve a request"),
+    "reject": ("answer", "Reject a request"),
+    "grant": ("grants", "Approve a path or command ahead, for a while"),
+    "revoke": ("grants", "End a grant"),
+    "trust": ("trust", "Let the workspace's settings loosen the gate"),
+    "session": ("session", "List, show or change sessions"),
+    "check": ("check", "Fail on unapproved protected changes in git"),
+    "audit": ("audit", "Show what in this checkout can run code or steer an agent"),
+    "baseline": ("audit", "Record the protected files, to notice drift"),
+    "watch": ("watch", "Report protected changes as they happen"),
+    "run": ("run", "Run a command confined, gated and undoable"),
+    "doctor": ("doctor", "Show which guarantees this machine gives"),
+    "hook": ("hook", "Answer an agent's hook call"),
+    "install": ("install", "Connect fsguard to an agent or to git"),
+    "uninstall": ("install", "Disconnect it again"),
+    "mcp": ("mcp", "Serve guarded file tools over MCP"),
+    "fuzz": ("fuzz", "Search a file tool for symlink races"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parse(sys.argv[1:] if argv is None else list(argv))
+    try:
+        return int(args.run(args))
+    except GuardError as error:
+        report_error(error, as_json=getattr(args, "json", False))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    root = None
+    if len(argv) > 2 and argv[0] == "-C":
+        root, argv = argv[1], argv[2:]
+    if not argv or argv[0] not in COMMANDS:
+        overview = _overview()
+        overview.parse_args(argv)
+        overview.error("write it as: fsguard [-C ROOT] COMMAND ...")
+    return command_parser(argv[0]).parse_args(argv[1:], argparse.Namespace(root=root))
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    module = import_module(f"fsguard.cli.{COMMANDS[name][0]}")
+    run = getattr(module, f"run_{name}")
+    description = (run.__doc__ or "").replace("\n    ", "\n") if _INDENTED_DOCS else run.__doc__
+    parser = _parser(f"fsguard {name}", description)
+    getattr(module, f"add_{name}_arguments")(parser)
+    parser.set_defaults(run=run)
+    return parser
+
+
+_INDENTED_DOCS = sys.version_info < (3, 13)
+
+
+def _overview() -> argparse.ArgumentParser:
+    from importlib.metadata import version
+
+    listing = "\n".join(f"  {name:<11}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = _parser("fsguard", f"Guarded, undoable file edits.\n\ncommands:\n{listing}")
+    parser.epilog = "`fsguard COMMAND --help` has options and examples."
+    parser.add_argument(
+        "-C", metavar="ROOT", help="the workspace (default: found upward from here)"
+    )
+    parser.add_argument("--version", action="version", version=f"fsguard {version('fsguard')}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
+    return parser
+
+
+def _parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    # A fixed width spares every command the import that argparse needs to ask the terminal.
+    return argparse.ArgumentParser(
+        name,
+        description=description,
+        allow_abbrev=False,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
+    )

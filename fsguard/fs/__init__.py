@@ -1,0 +1,1 @@
+"""Descriptors: system calls, the one path walker, metadata. Knows no policy."""

@@ -1,0 +1,154 @@
+"""The folder descriptors that one operation holds."""
+
+from __future__ import annotations
+
+import errno
+import os
+import resource
+from enum import Enum
+
+from fsguard.errors import ConflictError, EscapeError
+from fsguard.fs import syscalls
+from fsguard.fs.paths import is_within
+from fsguard.fs.roots import Roots
+
+# How many descriptors one loop may hold, which leaves most of the limit to the host program.
+DESCRIPTOR_BUDGET = max(8, min(1024, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 8))
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+
+class Found(Enum):
+    """What a probe saw, when it was not a link."""
+
+    MISSING = 0
+    FOLDER = 1
+    OTHER = 2
+
+
+class Folders:
+    """Opens folders by their real paths, one name at a time from a root, through no link.
+
+    A descriptor stays valid until `release`, `trim` or `close`. Not for sharing between threads.
+    """
+
+    def __init__(self, roots: Roots) -> None:
+        self.roots = roots
+        self._held: dict[str, int] = {}
+
+    def __enter__(self) -> Folders:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self, path: str) -> int:
+        """The descriptor of a folder. Raises OSError if any part is missing or is a link."""
+        fd = self._held.get(path)
+        if fd is not None:
+            return fd
+        anchors = self.roots.anchors
+        names = []
+        start = path
+        while start not in anchors and start not in self._held:
+            if start == "/":
+                raise EscapeError(f"{path} is outside the workspace.", path=path)
+            start, _, name = start.rpartition("/")
+            start = start or "/"
+            names.append(name)
+        fd = first = anchors[start].fd if start in anchors else self._held[start]
+        for name in reversed(names):
+            previous = fd
+            try:
+                fd = syscalls.open_at(previous, name, _FOLDER)
+            finally:
+                if previous != first:
+                    os.close(previous)
+        if names:
+            self._held[path] = fd
+        return fd
+
+    def parent(self, path: str) -> tuple[int, str]:
+        """The descriptor and the last name through which to reach `path`."""
+        if path in self.roots.anchors:
+            return self.open(path), "."
+        folder, _, name = path.rpartition("/")
+        return self.open(folder or "/"), name
+
+    def probe(self, path: str, last: bool) -> Found | str:
+        """What is at `path`: a link's text, or else a `Found`. A last name is not opened."""
+        self.trim()
+        try:
+            if not last:
+                try:
+                    self.open(path)
+                except OSError as error:
+                    # Linux says ENOTDIR for a link here, macOS ELOOP.
+                    if error.errno not in (errno.ENOTDIR, errno.ELOOP):
+                        raise
+                else:
+                    return Found.FOLDER
+            folder, name = self.parent(path)
+            return os.readlink(name, dir_fd=folder)
+        except FileNotFoundError:
+            return Found.MISSING
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return Found.OTHER
+
+    def confirm(self) -> None:
+        """Walk again, and raise unless every held folder is still where it was found."""
+        for root in self.roots.anchors.values():
+            try:
+                in_place = os.path.samestat(os.lstat(root.path), root.status)
+            except (FileNotFoundError, NotADirectoryError):
+                in_place = False
+            if not in_place:
+                raise self._moved(root.path, "Open a new guard on it.")
+        for path in tuple(self._held):
+            self._confirm(path)
+
+    def _confirm(self, path: str) -> None:
+        try:
+            in_place = syscalls.is_named(self._held[path], *self.parent(path))
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise
+            in_place = False
+        if not in_place:
+            raise self._moved(path, "Look at the workspace again, then retry.")
+
+    def _moved(self, path: str, next_step: str) -> ConflictError:
+        shown = path if path in self.roots.anchors else self.roots.display(path)
+        return ConflictError(
+            f"The folder {shown} was moved or replaced while it was in use.",
+            code="folder_moved",
+            path=shown,
+            next_step=next_step,
+        )
+
+    def renamed(self, path: str, new_path: str) -> None:
+        """Follow a rename of our own, so that what is held is confirmed at its new place."""
+        for held in [held for held in self._held if is_within(held, path)]:
+            self.release(new_path + held[len(path) :])
+            self._held[new_path + held[len(path) :]] = self._held.pop(held)
+
+    def release(self, path: str) -> None:
+        """Let go of one folder, if it is held."""
+        if (fd := self._held.pop(path, None)) is not None:
+            os.close(fd)
+
+    @property
+    def full(self) -> bool:
+        return len(self._held) >= DESCRIPTOR_BUDGET
+
+    def trim(self) -> None:
+        """Let go of everything once the budget is spent. Call it only between uses."""
+        if len(self._held) >= DESCRIPTOR_BUDGET:
+            self.confirm()
+            self.close()
+
+    def close(self) -> None:
+        while self._held:
+            os.close(self._held.popitem()[1])

@@ -1,0 +1,1 @@
+"""What fsguard keeps for one workspace, outside it and private to the user."""

@@ -1,0 +1,186 @@
+"""One workspace's SQLite database, shared by threads and by processes."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fsguard.errors import StoreError
+from fsguard.fs import syscalls
+from fsguard.fs.paths import StrPath
+from fsguard.fs.roots import Roots
+from fsguard.store.location import state_home, store_name
+
+SCHEMA_VERSION = 1
+DATABASE_NAME = "store.db"
+
+_SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
+_BUSY_SECONDS = 60
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Store:
+    """Opens on first use. Every failure is a `StoreError`.
+
+    Text columns take valid Unicode only: store a path as `os.fsencode(path)`, or inside JSON.
+    """
+
+    def __init__(self, roots: Roots, state_dir: StrPath | None = None) -> None:
+        self.home = state_home(state_dir)
+        self._workspace = roots.primary
+        name = store_name(roots.primary, syscalls.birthmark(roots.all[0].fd))
+        self.folder = os.path.join(self.home, name)
+        self.is_new = False
+        self._mutex = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._pid = os.getpid()
+        self._flushing = False
+        self._closed = False
+
+    @property
+    def exists(self) -> bool:
+        """Lets a caller who only reads avoid making a store."""
+        return self._connection is not None or os.access(self.file(DATABASE_NAME), os.F_OK)
+
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        with self._mutex:
+            try:
+                return self.connect().execute(sql, values).fetchall()
+            except (sqlite3.Error, OSError) as error:
+                raise self.failure(error) from error
+
+    def execute(self, sql: str, values: Sequence[object] = (), *, flush: bool = False) -> int:
+        """Run one statement, and return how many rows it changed.
+
+        With `flush` it is on the disk on return. Inside `transaction`, that one's choice holds.
+        """
+        with self._mutex:
+            try:
+                connection = self.connect()
+                if flush != self._flushing and not connection.in_transaction:
+                    connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                    self._flushing = flush
+                return connection.execute(sql, values).rowcount
+            except (sqlite3.Error, OSError) as error:
+                raise self.failure(error) from error
+
+    @contextmanager
+    def transaction(self, *, flush: bool = False) -> Iterator[None]:
+        """Make the queries and statements inside one atomic step, for all processes."""
+        with self._mutex:
+            self.execute("BEGIN IMMEDIATE", flush=flush)
+            try:
+                yield
+                self.execute("COMMIT")
+            finally:
+                if self.connect().in_transaction:
+                    self.execute("ROLLBACK")
+
+    def connect(self) -> sqlite3.Connection:
+        with self._mutex:
+            if self._pid != os.getpid():
+                raise StoreError(
+                    "This guard was opened in another process, and SQLite cannot cross a fork.",
+                    code="forked",
+                    next_step="Open a new one in this process.",
+                )
+            if self._connection is None:
+                if self._closed:
+                    raise StoreError("This guard is closed.", code="closed", next_step="Open one.")
+                try:
+                    self._connection = self._open()
+                except (sqlite3.Error, OSError) as error:
+                    raise self.failure(error) from error
+            return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        os.makedirs(self.home, 0o700, exist_ok=True)
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        folder = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY | syscalls.SAFE_FLAGS)
+        try:
+            status = os.fstat(folder)
+            if status.st_uid != os.geteuid():
+                raise PermissionError(0, "it belongs to another user")
+            if status.st_mode & 0o077:
+                os.fchmod(folder, status.st_mode & 0o700)
+            # SQLite's busy handler does not cover two processes that switch to WAL at once.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            connection = sqlite3.connect(
+                self.file(DATABASE_NAME),
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            try:
+                self._prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+            return connection
+        finally:
+            os.close(folder)
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > SCHEMA_VERSION:
+            raise StoreError(
+                f"The store {self.folder} has format {version}; this fsguard knows "
+                f"{SCHEMA_VERSION}.",
+                code="store_too_new",
+                path=self.folder,
+                next_step="Upgrade fsguard.",
+            )
+        connection.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"
+            "PRAGMA wal_autocheckpoint = 240; PRAGMA journal_size_limit = 1048576;"
+        )
+        if version == 0:
+            self._create(connection)
+
+    def _create(self, connection: sqlite3.Connection) -> None:
+        os.chmod(self.file(DATABASE_NAME), 0o600)
+        script = ["PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN;"]
+        for name in sorted(os.listdir(_SCHEMA_FOLDER)):
+            with open(os.path.join(_SCHEMA_FOLDER, name), encoding="utf-8") as file:
+                script.append(file.read())
+        connection.executescript("\n".join(script))
+        connection.execute("INSERT INTO workspace VALUES (?)", (os.fsencode(self._workspace),))
+        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        connection.execute("COMMIT")
+        # SQLite flushes the store's own folder, but not the names that lead to it.
+        for above in (self.home, os.path.dirname(self.home)):
+            syscalls.flush_named(above)
+        self.is_new = True
+
+    def failure(self, error: Exception) -> StoreError:
+        """The error for a failure to use any file of the store."""
+        cause = getattr(error, "strerror", None) or str(error)
+        result = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if result in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            code, next_step = "store_corrupt", "Move that folder aside to start an empty history."
+        elif result == sqlite3.SQLITE_FULL or getattr(error, "errno", 0) in _NO_SPACE:
+            code, next_step = "no_space", "Free some disk space, or run `fsguard gc`."
+        else:
+            code = "store_failed"
+            next_step = "Make it writable, or choose a place with XDG_STATE_HOME or state_dir."
+        return StoreError(
+            f"The store {self.folder} cannot be used: {cause}.",
+            code=code,
+            path=self.folder,
+            next_step=next_step,
+        )
+
+    def close(self) -> None:
+        with self._mutex:
+            connection, self._connection, self._closed = self._connection, None, True
+            if connection is not None and self._pid == os.getpid():
+                connection.close()

@@ -1,0 +1,24 @@
+"""Where state is kept."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+from fsguard.fs.paths import StrPath
+
+
+def state_home(state_dir: StrPath | None = None) -> str:
+    """The folder that holds the stores of all workspaces."""
+    if state_dir is None:
+        base = os.environ.get("XDG_STATE_HOME", "")
+        # The XDG specification says to ignore a relative value.
+        base = base if os.path.isabs(base) else os.path.expanduser("~/.local/state")
+        state_dir = os.path.join(base, "fsguard")
+    return os.path.realpath(state_dir)
+
+
+def store_name(workspace: str, birthmark: str) -> str:
+    """A folder name that a person can place, and that a workspace made anew does not share."""
+    label = "".join(filter(str.isalnum, os.path.basename(workspace)))[:24] or "root"
+    return f"{label}-{hashlib.sha256(os.fsencode(f'{workspace}:{birthmark}')).hexdigest()[:16]}"
