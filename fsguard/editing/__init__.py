@@ -1,0 +1,1 @@
+"""Bytes to bytes: replacement, patches and diffs. No I/O."""

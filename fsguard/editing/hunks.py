@@ -1,0 +1,78 @@
+"""One hunk, as both patch formats write it: lines that start with a space, `-` or `+`."""
+
+import re
+from typing import NamedTuple
+
+from fsguard.editing.lines import LF
+from fsguard.errors import EditError
+
+KEEP, REMOVE, ADD, NO_NEWLINE = b" ", b"-", b"+", b"\\"
+BODY_END = re.compile(rb"\n[^-+ \\\n]")
+PREFIX_EACH_LINE = "Start each line of a hunk with a space (context), - (remove) or + (add)."
+_RUN_END = {
+    KEEP: re.compile(rb"\n[^ \n]"),
+    REMOVE: re.compile(rb"\n[^-]"),
+    ADD: re.compile(rb"\n[^+]"),
+    NO_NEWLINE: re.compile(rb"\n"),
+}
+
+
+class Hunk(NamedTuple):
+    runs: list[tuple[bytes, bytes]]
+    """KEEP, REMOVE or ADD, each with its whole lines."""
+    old_unended: bool = False
+    """The last line had no newline."""
+    new_unended: bool = False
+    at_end: bool = False
+    line: int | None = None
+    """How many lines the patch says come before the hunk."""
+    anchors: tuple[bytes, ...] = ()
+    """Lines to pass, in order, on the way to the hunk."""
+
+    @property
+    def old(self) -> bytes:
+        return b"".join([text for kind, text in self.runs if kind != ADD])
+
+    @property
+    def new(self) -> bytes:
+        return b"".join([text for kind, text in self.runs if kind != REMOVE])
+
+
+class Malformed(Exception):
+    """A patch cannot be read. The reader adds the line at which it stood."""
+
+    def __init__(self, problem: str, next_step: str, code: str = "bad_patch") -> None:
+        self.problem = problem
+        self.next_step = next_step
+        self.code = code
+
+    def at(self, text: bytes, position: int, path: str | None = None) -> EditError:
+        line = text.count(LF, 0, position) + 1
+        message = f"Line {line} of the patch: {self.problem}."
+        return EditError(message, code=self.code, path=path, next_step=self.next_step)
+
+
+def read_hunk(body: bytes) -> Hunk:
+    """Group a hunk's lines into runs. An empty line is empty context."""
+    runs: list[tuple[bytes, bytes]] = []
+    unended: set[bytes] = set()
+    start = 0
+    while start < len(body):
+        kind = body[start : start + 1].replace(LF, KEEP)
+        found = _RUN_END[kind].search(body, start)
+        end = found.start() + 1 if found else len(body)
+        if kind == NO_NEWLINE and runs:
+            unended |= {REMOVE, ADD} if runs[-1][0] == KEEP else {runs[-1][0]}
+        if (
+            not body.startswith(b"\\ ", start) or not runs
+            if kind == NO_NEWLINE
+            else kind in unended or (kind == KEEP and unended)
+        ):
+            raise Malformed(
+                "this hunk has a line starting with \\ that does not follow a file's last line",
+                PREFIX_EACH_LINE,
+            )
+        if kind != NO_NEWLINE:
+            runs.append((kind, body[start:end].removeprefix(kind).replace(LF + kind, LF)))
+        start = end
+    return Hunk(runs, REMOVE in unended, ADD in unended, at_end=bool(unended))

@@ -1,0 +1,102 @@
+"""Find runs of whole lines in a file, strictly or loosely, in time linear in the file."""
+
+import io
+from collections.abc import Callable, Iterable
+
+from fsguard.editing.lines import LF, skip_lines, to_lf
+
+Fold = Callable[[bytes], bytes]
+
+# What Rust calls white space. Python would also strip U+001C to U+001F.
+_ODD_SPACES = "\xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2002, 0x200B)))
+WHITE_SPACE = " \t\n\v\f\r\x85\u1680\u2000\u2001\u2028\u2029" + _ODD_SPACES
+_TO_ASCII = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+    | dict.fromkeys("\u2018\u2019\u201a\u201b", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
+    | dict.fromkeys(_ODD_SPACES, " ")
+)
+_BLOCK_BYTES = 1 << 20
+
+
+def _each_line(change: Callable[[str], str]) -> Fold:
+    def fold(text: bytes) -> bytes:
+        stream, blocks = io.BytesIO(text), []
+        while block := stream.read(_BLOCK_BYTES) + stream.readline():
+            lines = block.decode(errors="surrogateescape").split("\n")
+            blocks.append("\n".join(map(change, lines)).encode(errors="surrogateescape"))
+        return b"".join(blocks)
+
+    return fold
+
+
+STRICT: tuple[Fold, ...] = (to_lf,)
+LOOSE: tuple[Fold, ...] = (
+    to_lf,
+    _each_line(lambda line: line.rstrip(WHITE_SPACE)),
+    _each_line(lambda line: line.strip(WHITE_SPACE)),
+    _each_line(lambda line: line.strip(WHITE_SPACE).translate(_TO_ASCII)),
+)
+
+
+class LineSearch:
+    """A file's lines under one fold. Lines are numbered from 0, and callers move mostly forwards.
+
+    `needles` are all the texts that may be looked for.
+    """
+
+    def __init__(self, data: bytes, fold: Fold, needles: Callable[[], Iterable[bytes]]) -> None:
+        self._fold = fold
+        self._needles = needles
+        self._text = fold(data + LF if data and not data.endswith(LF) else data)
+        self._line = self._offset = 0
+        self._last_seen: dict[bytes, int] | None = None
+        self.missed_bytes = 0
+
+    def has(self, needle: bytes, line: int) -> bool:
+        return self._text.startswith(self._fold(needle), self._seek(line))
+
+    def find(self, needle: bytes, start: int, stop: int | None = None) -> int | None:
+        """The first line from `start` at which `needle` begins, if it ends before line `stop`."""
+        needle = self._fold(needle)
+        begin = self._seek(start)
+        if self._text.startswith(needle, begin):
+            return start if stop is None or start + needle.count(LF) <= stop else None
+        if stop is None:
+            end = self._last_possible_end(needle)
+        else:
+            end = skip_lines(self._text, begin, stop - start)
+        found = self._text.find(LF + needle, begin, end)
+        if found < 0:
+            self.missed_bytes += max(end - begin, 0)
+            return None
+        self._line += self._text.count(LF, begin, found + 1)
+        self._offset = found + 1
+        return self._line
+
+    def _last_possible_end(self, needle: bytes) -> int:
+        """Once misses have cost more than an index would, let the index cut them short."""
+        if self.missed_bytes <= 16 * len(self._text):
+            return len(self._text)
+        if self._last_seen is None:
+            wanted = set(io.BytesIO(self._fold(b"".join(self._needles()))))
+            lines = io.BytesIO(self._text)
+            self._last_seen = {line: lines.tell() for line in lines if line in wanted}
+        ends = (self._last_seen.get(line) for line in io.BytesIO(needle))
+        return min(0 if end is None else end + len(needle) for end in ends)
+
+    def _seek(self, line: int) -> int:
+        if line < self._line:
+            self._step_back(line)
+        ahead = skip_lines(self._text, self._offset, line - self._line)
+        if ahead < len(self._text):  # Past the end, the offset no longer tells the line.
+            self._line, self._offset = line, ahead
+        return ahead
+
+    def _step_back(self, line: int) -> None:
+        stride = 64
+        while self._line > line:
+            start = self._text.rfind(LF, 0, max(self._offset - stride, 0)) + 1
+            self._line -= self._text.count(LF, start, self._offset)
+            self._offset = start
+            stride *= 2
