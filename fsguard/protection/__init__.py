@@ -1,0 +1,1 @@
+"""Which paths are protected: by name, by shape, and by what points at them."""
