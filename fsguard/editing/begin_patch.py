@@ -14,6 +14,7 @@ _ADD, _DELETE, _UPDATE = b"*** Add File: ", b"*** Delete File: ", b"*** Update F
 _MOVE, _ENVIRONMENT = b"*** Move to: ", b"*** Environment ID: "
 _HERE_DOCUMENT = (b"<<EOF", b"<<'EOF'", b'<<"EOF"')
 _ADDED_END = re.compile(rb"\n[^+]")
+_BLANK_BETWEEN_CHUNKS = re.compile(rb"\n+(?![-+ \n])")
 _LINE_NUMBERS = re.compile(rb"@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
 _HEADERS = (
     "Start each file with `*** Add File: PATH`, `*** Update File: PATH` or "
@@ -129,8 +130,8 @@ class BeginPatchReader:
         return FilePatch(path, target, TextChange(hunks, loose=True), overwrite=target != path)
 
     def _read_chunk(self) -> Hunk | None:
-        while self._text.startswith(LF, self._position):
-            self._position += 1
+        if blank := _BLANK_BETWEEN_CHUNKS.match(self._text, self._position):
+            self._position = blank.end()
         start = self._position
         anchors = []
         while (line := _trim(self._line(), left=False)) == b"@@" or line.startswith(b"@@ "):

@@ -62,8 +62,6 @@ def _hunks(old: bytes, new: bytes) -> Iterator[bytes]:
         runs = [(b" ", lead), (b"-", removed), (b"+", added), (b" ", trail)]
         yield _format(first_line, first_line, runs)
         return
-    # Lining up can move a change down by a line or more, so there must be context to spare.
-    trail += old[end : skip_lines(old, end, _CONTEXT)]
     before, after = (io.BytesIO(lead + text + trail).readlines() for text in (removed, added))
     for group in _groups(Aligner(before, after).differences()):
         context = min(group[0][0], _CONTEXT)

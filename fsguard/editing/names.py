@@ -80,10 +80,12 @@ def common_name(old: bytes | None, new: bytes | None) -> bytes:
 def git_name(field: bytes) -> bytes | None:
     """The name after `diff --git`, if both halves agree. Either half may hold spaces."""
     _check_length(field)
+    # The halves differ only by their prefixes, so they meet near the middle.
     middle = len(field) // 2
-    for space in (middle, field.find(b" "), field.find(b' "')):
-        halves = unquote(field[:space]), unquote(field[space + 1 :])
-        if field[space : space + 1] == b" " and (name := _same_file(*halves)):
+    for space in (middle, *range(max(middle - 32, 0), middle + 32)):
+        if field[space : space + 1] != b" ":
+            continue
+        if name := _same_file(unquote(field[:space]), unquote(field[space + 1 :])):
             return name
     return None
 

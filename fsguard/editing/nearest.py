@@ -1,9 +1,9 @@
 """Tell a caller whose text was not found what the file has instead."""
 
+import operator
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
-from os.path import commonprefix
+from itertools import takewhile, zip_longest
 
 from fsguard.editing.encoding import is_utf8
 from fsguard.editing.lines import LF, excerpt, to_lf
@@ -47,7 +47,8 @@ def _first_difference(found: bytes, wanted: bytes, first_line: int) -> str:
         if has is None:
             return f": the file ends before {excerpt(lacks)}"
         if has != lacks:
-            skip = max(len(commonprefix([has, lacks])) - 80, 0)
+            same = sum(takewhile(bool, map(operator.eq, has, lacks)))
+            skip = max(same - 80, 0)
             return f": line {line} has {excerpt(has[skip:])}, not {excerpt(lacks[skip:])}"
     return ""
 

@@ -44,7 +44,9 @@ class Placer:
 
     def place(self) -> list[Placed]:
         places: list[Placed] = []
-        for self._number, hunk in enumerate(self._hunks, 1):
+        numbered = sorted(enumerate(self._hunks, 1), key=lambda pair: self._appends(pair[1]))
+        for number, hunk in numbered:
+            self._number = number
             placed = self._place(hunk, places[-1].end if places else 0)
             if hunk.line is not None:
                 self._drift = placed.start - hunk.line
@@ -52,9 +54,14 @@ class Placer:
             self._passed_anchors.update(hunk.anchors)
             places.append(placed)
         stops = [placed.start for placed in places[1:]] + [self._length]
-        for self._number, (placed, stop) in enumerate(zip(places, stops, strict=True), 1):
+        for (number, _), placed, stop in zip(numbered, places, stops, strict=True):
+            self._number = number
             self._refuse_rival(placed, stop)
         return places
+
+    def _appends(self, hunk: Hunk) -> bool:
+        """Such a chunk goes to the end of the file, wherever it stands in the patch."""
+        return self._loose and not hunk.anchors and not hunk.old
 
     def _place(self, hunk: Hunk, cursor: int) -> Placed:
         hunk, start = self._pass_anchors(hunk, cursor)
@@ -64,7 +71,8 @@ class Placer:
         kind, text = hunk.runs[-1]
         if not placed and self._loose and kind == KEEP and (LF + text).endswith(LF + LF):
             # An empty last line often only separates sections, or stands for the final newline.
-            shorter = hunk._replace(runs=[*hunk.runs[:-1], (KEEP, text[:-1])])
+            text = text.rstrip(LF)
+            shorter = hunk._replace(runs=[*hunk.runs[:-1], (KEEP, text and text + LF)])
             placed = self._match(shorter, start) if shorter.old else None
         if not placed:
             raise self._mismatch(hunk)

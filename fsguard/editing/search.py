@@ -1,7 +1,9 @@
 """Find runs of whole lines in a file, strictly or loosely, in time linear in the file."""
 
 import io
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from fsguard.editing.lines import LF, skip_lines, to_lf
 
@@ -17,6 +19,8 @@ _TO_ASCII = str.maketrans(
     | dict.fromkeys(_ODD_SPACES, " ")
 )
 _BLOCK_BYTES = 1 << 20
+_MARK_BYTES = 1 << 13
+_NEAR_LINES = 500
 
 
 def _each_line(change: Callable[[str], str]) -> Fold:
@@ -40,7 +44,7 @@ LOOSE: tuple[Fold, ...] = (
 
 
 class LineSearch:
-    """A file's lines under one fold. Lines are numbered from 0, and callers move mostly forwards.
+    """A file's lines under one fold. Lines are numbered from 0.
 
     `needles` are all the texts that may be looked for.
     """
@@ -86,17 +90,19 @@ class LineSearch:
         return min(0 if end is None else end + len(needle) for end in ends)
 
     def _seek(self, line: int) -> int:
-        if line < self._line:
-            self._step_back(line)
+        if not 0 <= line - self._line <= _NEAR_LINES:
+            self._line, self._offset = self._marks[bisect_left(self._marks, (line + 1,)) - 1]
         ahead = skip_lines(self._text, self._offset, line - self._line)
         if ahead < len(self._text):  # Past the end, the offset no longer tells the line.
             self._line, self._offset = line, ahead
         return ahead
 
-    def _step_back(self, line: int) -> None:
-        stride = 64
-        while self._line > line:
-            start = self._text.rfind(LF, 0, max(self._offset - stride, 0)) + 1
-            self._line -= self._text.count(LF, start, self._offset)
-            self._offset = start
-            stride *= 2
+    @cached_property
+    def _marks(self) -> list[tuple[int, int]]:
+        """Line numbers and their offsets, all through the file, so that any jump is short."""
+        marks = [(0, 0)]
+        line = offset = 0
+        while after := self._text.find(LF, offset + _MARK_BYTES) + 1:
+            line, offset = line + self._text.count(LF, offset, after), after
+            marks.append((line, offset))
+        return marks

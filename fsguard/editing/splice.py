@@ -1,6 +1,7 @@
 """Apply a file's hunks, keeping its encoding, its line endings and its context lines."""
 
 import codecs
+from functools import cache, partial
 from typing import NamedTuple
 
 from fsguard.editing.document import Document
@@ -34,7 +35,7 @@ class TextChange(NamedTuple):
 def _splice(data: bytes, places: list[Placed]) -> bytes:
     view = memoryview(data)
     parts: list[bytes | memoryview] = []
-    last_ending = ending_near(data, len(data))
+    ending_at = cache(partial(ending_near, data))
     was_unended = data[-1:] not in (b"", LF)
     position = line = 0
     for hunk, start, end, _ in places:
@@ -47,11 +48,10 @@ def _splice(data: bytes, places: list[Placed]) -> bytes:
         replaced = begin
         for number, (kind, text) in enumerate(hunk.runs, 1):
             if kind == ADD:
-                ending = ending_near(data, replaced) if replaced < len(data) else last_ending
                 if was_unended and position == len(data) and _lacks_ending(parts):
-                    parts.append(last_ending)
+                    parts.append(ending_at(len(data)))
                 lines = text[:-1] if hunk.new_unended and number == len(hunk.runs) else text
-                parts.append(lines if literal else with_ending(lines, ending))
+                parts.append(lines if literal else with_ending(lines, ending_at(replaced)))
                 continue
             begin, position = position, skip_lines(data, position, text.count(LF))
             replaced = begin if kind == REMOVE else position - 1
@@ -61,7 +61,7 @@ def _splice(data: bytes, places: list[Placed]) -> bytes:
     last = places[-1].hunk
     unended = last.new_unended if last.old_unended != last.new_unended else was_unended
     if not unended and _lacks_ending(parts):
-        parts.append(last_ending)
+        parts.append(ending_at(len(data)))
     result = b"".join(parts)
     return result.removesuffix(CRLF if result.endswith(CRLF) else LF) if unended else result
 

@@ -47,6 +47,7 @@ class UnifiedReader:
         self._in_prose = True
         self._earlier_commits: set[str | None] = set()
         self._this_commit: set[str | None] = set()
+        self._edited: set[str | None] = set()
 
     def read(self) -> list[FilePatch]:
         try:
@@ -80,7 +81,7 @@ class UnifiedReader:
         if _NEXT_COMMIT.match(line):
             self._in_prose = True
             self._earlier_commits |= self._this_commit
-            self._this_commit = set()
+            self._this_commit, self._edited = set(), set()
         elif line.rstrip() in (b"--", b"```"):
             self._in_prose = True
         elif line.startswith((b"+", b"-")) and not self._in_prose:
@@ -97,6 +98,11 @@ class UnifiedReader:
                     code="unsupported_patch",
                 )
             patch = patch._replace(simultaneous=False)
+        if not patch.copy and patch.source in self._edited:
+            # git calls it a copy if the source stays, so this edit was meant to come first.
+            patch = patch._replace(simultaneous=False)
+        if patch.source == patch.path:
+            self._edited.add(patch.path)
         self._this_commit |= {patch.path} if patch.copy else {patch.source, patch.path}
         self._patches.append(patch)
         self._in_prose = False

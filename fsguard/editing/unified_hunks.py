@@ -60,8 +60,7 @@ def _find_end(text: bytes, start: int, stated: Counts | None) -> int:
             if text.startswith(b"--- ", header) and not is_change:
                 return header
     elif text[last:end] in (b"-- \n", b"--\n") and found and not text.startswith(b"diff ", end):
-        if _count(text[start:end]) != stated:
-            return last
+        return end if _count(text[start:end]) == stated else last
     return end
 
 
