@@ -4,7 +4,7 @@ import re
 
 from fsguard.editing.filepatch import FilePatch
 from fsguard.editing.hunks import ADD, BODY_END, PREFIX_EACH_LINE, Hunk, Malformed, read_hunk
-from fsguard.editing.lines import LF, excerpt, to_lf
+from fsguard.editing.lines import LF, excerpt, line_at, to_lf
 from fsguard.editing.names import to_path
 from fsguard.editing.search import WHITE_SPACE
 from fsguard.editing.splice import TextChange
@@ -57,8 +57,7 @@ class BeginPatchReader:
         return patch
 
     def _line(self) -> bytes:
-        end = self._text.find(LF, self._position)
-        return self._text[self._position : max(end, self._position)]
+        return line_at(self._text, self._position)
 
     def _advance(self) -> None:
         self._position = self._text.index(LF, self._position) + 1

@@ -9,6 +9,7 @@ from fsguard.errors import EditError
 KEEP, REMOVE, ADD, NO_NEWLINE = b" ", b"-", b"+", b"\\"
 BODY_END = re.compile(rb"\n[^-+ \\\n]")
 PREFIX_EACH_LINE = "Start each line of a hunk with a space (context), - (remove) or + (add)."
+_SIDES = {KEEP: (REMOVE, ADD), REMOVE: (REMOVE,), ADD: (ADD,)}
 _RUN_END = {
     KEEP: re.compile(rb"\n[^ \n]"),
     REMOVE: re.compile(rb"\n[^-]"),
@@ -20,6 +21,8 @@ _RUN_END = {
 class Hunk(NamedTuple):
     runs: list[tuple[bytes, bytes]]
     """KEEP, REMOVE or ADD, each with its whole lines."""
+    old: bytes
+    """The lines that the file must have."""
     old_unended: bool = False
     """The last line had no newline."""
     new_unended: bool = False
@@ -28,10 +31,6 @@ class Hunk(NamedTuple):
     """How many lines the patch says come before the hunk."""
     anchors: tuple[bytes, ...] = ()
     """Lines to pass, in order, on the way to the hunk."""
-
-    @property
-    def old(self) -> bytes:
-        return b"".join([text for kind, text in self.runs if kind != ADD])
 
     @property
     def new(self) -> bytes:
@@ -61,18 +60,15 @@ def read_hunk(body: bytes) -> Hunk:
         kind = body[start : start + 1].replace(LF, KEEP)
         found = _RUN_END[kind].search(body, start)
         end = found.start() + 1 if found else len(body)
-        if kind == NO_NEWLINE and runs:
-            unended |= {REMOVE, ADD} if runs[-1][0] == KEEP else {runs[-1][0]}
-        if (
-            not body.startswith(b"\\ ", start) or not runs
-            if kind == NO_NEWLINE
-            else kind in unended or (kind == KEEP and unended)
-        ):
+        if kind != NO_NEWLINE and unended.isdisjoint(_SIDES[kind]):
+            runs.append((kind, body[start:end].removeprefix(kind).replace(LF + kind, LF)))
+        elif runs and body.startswith(b"\\ ", start):
+            unended.update(_SIDES[runs[-1][0]])
+        else:
             raise Malformed(
                 "this hunk has a line starting with \\ that does not follow a file's last line",
                 PREFIX_EACH_LINE,
             )
-        if kind != NO_NEWLINE:
-            runs.append((kind, body[start:end].removeprefix(kind).replace(LF + kind, LF)))
         start = end
-    return Hunk(runs, REMOVE in unended, ADD in unended, at_end=bool(unended))
+    old = b"".join([text for kind, text in runs if kind != ADD])
+    return Hunk(runs, old, REMOVE in unended, ADD in unended, bool(unended))

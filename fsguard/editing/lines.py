@@ -22,6 +22,11 @@ def ending_near(data: bytes, position: int) -> bytes:
     return CRLF if at > 0 and data[at - 1] == CRLF[0] else LF
 
 
+def line_at(data: bytes, position: int) -> bytes:
+    """From `position` up to the next LF; empty if there is none."""
+    return data[position : max(data.find(LF, position), position)]
+
+
 def skip_lines(data: bytes, position: int, count: int) -> int:
     """Where the line `count` lines after `position` starts, or the end of `data`."""
     stride = count * 16

@@ -20,7 +20,7 @@ def parse_patch(text: str | bytes) -> list[FilePatch]:
             "The text holds no patch for any file.",
             code="bad_patch",
             next_step="Send a unified diff (`--- a/PATH`, `+++ b/PATH`, then @@ hunks), "
-            "a git diff or a `*** Begin Patch` patch, with no colours and no indentation.",
+            "a git diff or a `*** Begin Patch` patch, not indented.",
         )
     return patches
 
@@ -40,4 +40,7 @@ def _as_written(text: str | bytes) -> bytes:
         bom, codec = find_bom(text)
         is_wide = codec not in (None, "utf-8")
         text = decode(text, path="The patch").encode() if is_wide else text[len(bom) :]
+    if LF not in text and b"\r" in text.rstrip():
+        message = "The patch's lines end in a lone CR."
+        raise EditError(message, code="bad_patch", next_step="End them with LF or CRLF.")
     return to_lf(text) if b"\r" in text and text.count(CRLF) == text.count(LF) else text

@@ -1,12 +1,13 @@
 """Decide at which line each hunk applies, or refuse where that is in doubt."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from fsguard.editing.hunks import ADD, KEEP, Hunk
 from fsguard.editing.lines import LF, to_lf
 from fsguard.editing.nearest import describe_nearest
-from fsguard.editing.search import LOOSE, STRICT, Fold, LineSearch
+from fsguard.editing.search import LOOSE, STRICT, Fold, LineSearch, trim
 from fsguard.errors import EditError
 
 # Fruitless searching is cut off at this many passes over the file, plus a second's worth.
@@ -36,11 +37,14 @@ class Placer:
         self._hunks = hunks
         self._path = path
         self._loose = loose
-        self._length = data.count(LF) + (data[-1:] not in (b"", LF))
         self._built: dict[Fold, LineSearch] = {}
         self._passed_anchors: set[bytes] = set()
         self._number = 0
         self._drift = 0
+
+    @cached_property
+    def _length(self) -> int:
+        return self._data.count(LF) + (self._data[-1:] not in (b"", LF))
 
     def place(self) -> list[Placed]:
         places: list[Placed] = []
@@ -53,7 +57,7 @@ class Placer:
                 self._refuse_repeat(placed)
             self._passed_anchors.update(hunk.anchors)
             places.append(placed)
-        stops = [placed.start for placed in places[1:]] + [self._length]
+        stops = [placed.start for placed in places[1:]] + [None]
         for (number, _), placed, stop in zip(numbered, places, stops, strict=True):
             self._number = number
             self._refuse_rival(placed, stop)
@@ -64,15 +68,16 @@ class Placer:
         return self._loose and not hunk.anchors and not hunk.old
 
     def _place(self, hunk: Hunk, cursor: int) -> Placed:
-        hunk, start = self._pass_anchors(hunk, cursor)
+        hunk, start = self._pass_anchors(hunk, cursor) if hunk.anchors else (hunk, cursor)
         if not hunk.old:
             return self._place_insertion(hunk, start)
         placed = self._match(hunk, start)
         kind, text = hunk.runs[-1]
         if not placed and self._loose and kind == KEEP and (LF + text).endswith(LF + LF):
             # An empty last line often only separates sections, or stands for the final newline.
-            text = text.rstrip(LF)
-            shorter = hunk._replace(runs=[*hunk.runs[:-1], (KEEP, text and text + LF)])
+            kept = text.rstrip(LF) + LF if text.strip(LF) else b""
+            old = hunk.old.removesuffix(text) + kept
+            shorter = hunk._replace(runs=[*hunk.runs[:-1], (KEEP, kept)], old=old)
             placed = self._match(shorter, start) if shorter.old else None
         if not placed:
             raise self._mismatch(hunk)
@@ -107,9 +112,9 @@ class Placer:
                 nearest = describe_nearest(self._data, anchor)
                 problem = f"has an @@ line that was not found after the hunks before it. {nearest}"
                 raise self._error(problem, "hunk_mismatch", "Copy a whole line of the file to @@.")
-        if ahead and hunk.old.partition(LF)[0].strip() == ahead[-1].strip():
+        if ahead and hunk.old and hunk.old.partition(LF)[0].strip() == ahead[-1].strip():
             cursor -= 1  # The context repeats the anchor.
-        return hunk._replace(anchors=tuple(ahead)) if hunk.anchors else hunk, cursor
+        return hunk._replace(anchors=tuple(ahead)), cursor
 
     def _place_insertion(self, hunk: Hunk, cursor: int) -> Placed:
         if hunk.anchors and not hunk.at_end:
@@ -121,30 +126,29 @@ class Placer:
             raise self._error("ends the file, but the file goes on.", "hunk_mismatch", _REWRITE)
         return Placed(hunk, line, line)
 
-    def _refuse_rival(self, placed: Placed, stop: int) -> None:
+    def _refuse_rival(self, placed: Placed, stop: int | None) -> None:
         hunk, search = placed.hunk, placed.found_by
         if search is None:
             return
         line: int | None = placed.start + (1 if hunk.old else 0)
         for needle in filter(None, (*hunk.anchors, hunk.old)):
             # Anchors are often written without their indentation.
-            within = self._search(LOOSE[2]) if needle in hunk.anchors else search
+            within = self._search(trim) if needle in hunk.anchors else search
             line = None if line is None else within.find(needle, line, stop)
         if line is not None:
             raise self._ambiguous(placed.start, line)
 
     def _refuse_repeat(self, placed: Placed) -> None:
         """A hunk that adds lines at either end of the file still fits once it has been applied."""
-        hunk, search = placed.hunk, self._search(to_lf)
-        if not any(kind == KEEP for kind, _ in hunk.runs):
-            return
+        hunk = placed.hunk
         if hunk.runs[-1][0] == ADD and placed.end < self._length:
             start = placed.start
         elif hunk.runs[0][0] == ADD and hunk.line == 0 and placed.start > 0:
             start = placed.end - hunk.new.count(LF)
         else:
             return
-        if start >= 0 and len(hunk.new) > len(hunk.old) and search.has(hunk.new, start):
+        grows = len(hunk.new) > len(hunk.old) and any(kind == KEEP for kind, _ in hunk.runs)
+        if grows and start >= 0 and self._search(to_lf).has(hunk.new, start):
             raise self._already_applied(start)
 
     def _searches(self) -> Iterator[LineSearch]:

@@ -34,11 +34,12 @@ def _each_line(change: Callable[[str], str]) -> Fold:
     return fold
 
 
+trim = _each_line(lambda line: line.strip(WHITE_SPACE))
 STRICT: tuple[Fold, ...] = (to_lf,)
 LOOSE: tuple[Fold, ...] = (
     to_lf,
     _each_line(lambda line: line.rstrip(WHITE_SPACE)),
-    _each_line(lambda line: line.strip(WHITE_SPACE)),
+    trim,
     _each_line(lambda line: line.strip(WHITE_SPACE).translate(_TO_ASCII)),
 )
 
@@ -55,6 +56,7 @@ class LineSearch:
         self._text = fold(data + LF if data and not data.endswith(LF) else data)
         self._line = self._offset = 0
         self._last_seen: dict[bytes, int] | None = None
+        self._jumps_about = False
         self.missed_bytes = 0
 
     def has(self, needle: bytes, line: int) -> bool:
@@ -90,11 +92,14 @@ class LineSearch:
         return min(0 if end is None else end + len(needle) for end in ends)
 
     def _seek(self, line: int) -> int:
-        if not 0 <= line - self._line <= _NEAR_LINES:
+        self._jumps_about |= line < self._line
+        if self._jumps_about and not 0 <= line - self._line <= _NEAR_LINES:
             self._line, self._offset = self._marks[bisect_left(self._marks, (line + 1,)) - 1]
         ahead = skip_lines(self._text, self._offset, line - self._line)
         if ahead < len(self._text):  # Past the end, the offset no longer tells the line.
             self._line, self._offset = line, ahead
+        else:
+            self._jumps_about = True
         return ahead
 
     @cached_property

@@ -53,7 +53,11 @@ def _splice(data: bytes, places: list[Placed]) -> bytes:
                 lines = text[:-1] if hunk.new_unended and number == len(hunk.runs) else text
                 parts.append(lines if literal else with_ending(lines, ending_at(replaced)))
                 continue
-            begin, position = position, skip_lines(data, position, text.count(LF))
+            begin = position
+            if data.startswith(text, begin):
+                position += len(text)
+            else:
+                position = skip_lines(data, begin, text.count(LF))
             replaced = begin if kind == REMOVE else position - 1
             if kind == KEEP:
                 parts.append(view[begin:position])

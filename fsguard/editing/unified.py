@@ -5,7 +5,7 @@ import re
 from fsguard.editing import names
 from fsguard.editing.filepatch import Change, FilePatch
 from fsguard.editing.hunks import PREFIX_EACH_LINE, Hunk, Malformed
-from fsguard.editing.lines import LF
+from fsguard.editing.lines import LF, excerpt, line_at
 from fsguard.editing.splice import TextChange
 from fsguard.editing.unified_hunks import read_unified_hunk
 
@@ -17,6 +17,7 @@ _SIDES = re.compile(rb"--- (.*)\n\+\+\+ (.*)\n")
 _NEXT_COMMIT = re.compile(rb"(?:From|commit) [0-9a-f]{7,64}\b")
 _UNSUPPORTED = re.compile(
     rb"(?P<binary>(?:Binary files|Files|Symbolic links) .* differ$|File .* while file )"
+    rb"|(?P<colour>\x1b\[)"
     rb"|(?P<merge>diff --(?:cc|combined) )"
     rb"|(?P<mail>(?i:Content-Transfer-Encoding: (?:quoted-printable|base64)))"
 )
@@ -25,6 +26,7 @@ _REFUSALS = {
         "the diff says that a file differs, but not how",
         "Make the patch with `git diff --binary`, or write that file directly.",
     ),
+    "colour": ("this line holds colour codes", "Make the diff with `--no-color`."),
     "merge": ("this is the combined diff of a merge", "Make a diff against one parent."),
     "mail": ("this mail is encoded for transfer", "Decode it first, with `git mailinfo`."),
 }
@@ -66,7 +68,7 @@ class UnifiedReader:
         return self._text.startswith(start, self._position)
 
     def _line(self) -> bytes:
-        return self._text[self._position : self._text.index(LF, self._position)]
+        return line_at(self._text, self._position)
 
     def _skip_other_line(self) -> None:
         """Pass over prose, but never over what could be a part of the change."""
@@ -150,7 +152,9 @@ class UnifiedReader:
             raise Malformed(*_REFUSALS["binary"], code="unsupported_patch")
         hunks = self._read_hunks()
         if not hunks and _needs_hunks(patch, fields):
-            raise Malformed("the file's hunks are missing", _HEADERS_FIRST)
+            raise Malformed(
+                f"the file's hunks are missing at {excerpt(self._line())}", _HEADERS_FIRST
+            )
         return _checked(patch, hunks)
 
     def _read_binary(self, fields: Fields) -> Change:

@@ -26,6 +26,9 @@ def read_unified_hunk(text: bytes, position: int, *, cut_short: bool) -> tuple[H
     body += LF
     if not header or not stated:
         return read_hunk(body), end
+    visible = body[: body.index(LF, len(body.rstrip()))] + LF
+    if visible != body and _count(visible) == stated:
+        body = visible  # The lines of white space that follow are no part of the hunk.
     old, new = _count(body)
     lacks_old, lacks_new = stated[0] - old, stated[1] - new
     if 0 <= lacks_old == lacks_new <= blank_lines:
