@@ -1,0 +1,147 @@
+"""Runs a plan on a target, in one process or several, and replays what it found."""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import sys
+import time
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from fsguard.errors import ConfigError, GuardError
+from fsguard.race.attacks import ATTACKS
+from fsguard.race.faults import FAULT_ERRORS, FaultSearch
+from fsguard.race.findings import Report, Schedule
+from fsguard.race.plan import FAULTS, SCHEDULE, STRESS, Plan, Progress, Search
+from fsguard.race.rig import NotWorkingError
+from fsguard.race.schedules import ScheduleSearch
+from fsguard.race.stress import StressSearch
+from fsguard.race.targets import Target
+from fsguard.race.worker import CannotStepError
+
+_SEARCHES: dict[str, type[Search]] = {
+    SCHEDULE: ScheduleSearch,
+    STRESS: StressSearch,
+    FAULTS: FaultSearch,
+}
+_REPORT_EVERY_SECONDS = 0.1
+_STRESS_REPLAY_SECONDS = 10.0
+
+
+def _silent(phase: str, done: float, size: float) -> None:
+    pass
+
+
+def fuzz(target: Target, plan: Plan, progress: Progress = _silent) -> Report:
+    _check(target, plan)
+    started = time.monotonic()
+    if plan.jobs == 1:
+        report = _run(_SEARCHES[plan.mode](target, plan, progress))
+    else:
+        report = _run_jobs(target, plan, progress)
+    report.seconds = round(time.monotonic() - started, 2)
+    return report
+
+
+def replay(target: Target, schedule: Schedule, scratch: str | None = None) -> Report:
+    attacks = () if schedule.attack == "none" else (schedule.attack,)
+    plan = Plan(schedule.mode, (schedule.operation,), attacks, first=True, scratch=scratch)
+    _check(target, plan)
+    if schedule.mode == STRESS:
+        plan = replace(plan, budget=_STRESS_REPLAY_SECONDS)
+    started = time.monotonic()
+    report = _run(_SEARCHES[plan.mode](target, plan, _silent), schedule)
+    report.seconds = round(time.monotonic() - started, 2)
+    return report
+
+
+def _check(target: Target, plan: Plan) -> None:
+    if plan.mode == FAULTS and not target.is_guard:
+        raise ConfigError(
+            "Faults need a tool's own recovery, so they work on fsguard alone.",
+            next_step="Leave out --faults, or the target.",
+        )
+    for what, names, known in (
+        ("mode", [plan.mode], _SEARCHES),
+        ("operation", plan.operations, target.known_operations),
+        ("attack", plan.attacks, FAULT_ERRORS if plan.mode == FAULTS else ATTACKS),
+    ):
+        for name in names:
+            if name not in known:
+                raise ConfigError(
+                    f"There is no {what} {name!r} for this run.",
+                    next_step=f"Choose from: {', '.join(known)}.",
+                )
+
+
+def _run(search: Search, only: Schedule | None = None) -> Report:
+    try:
+        search.run(only)
+    except NotWorkingError as error:
+        search.report.doubts.append(f"the target cannot be tested, since {error}")
+    except CannotStepError as error:
+        search.report.doubts.append(f"processes cannot be stepped here ({error}); use --stress")
+    return search.report
+
+
+def _run_jobs(target: Target, plan: Plan, progress: Progress) -> Report:
+    context = multiprocessing.get_context("fork")
+    index, count = plan.shard
+    attempts = plan.attempts and -(-plan.attempts // plan.jobs)
+    jobs: dict[Any, Any] = {}
+    try:
+        for job in range(plan.jobs):
+            share = replace(plan, shard=(index + count * job, count * plan.jobs), attempts=attempts)
+            ours, theirs = context.Pipe(duplex=False)
+            jobs[ours] = context.Process(target=_job, args=(target, share, theirs))
+            jobs[ours].start()
+            theirs.close()
+        return _collect(list(jobs), plan, progress)
+    finally:
+        for channel, process in jobs.items():
+            process.terminate()
+            process.join()
+            channel.close()
+
+
+def _collect(channels: list[Any], plan: Plan, progress: Progress) -> Report:
+    report = Report(plan.mode)
+    latest: dict[str, dict[object, tuple[float, float]]] = {}
+    while channels and not (plan.first and report.findings):
+        ready: list[Any] = wait(channels)
+        for channel in ready:
+            message = channel.recv()
+            if isinstance(message, GuardError):
+                raise message
+            if isinstance(message, Report):
+                report.merge(message)
+                channels.remove(channel)
+            else:
+                phase, done, size = message
+                latest.setdefault(phase, {})[channel] = done, size
+                progress(phase, *map(sum, zip(*latest[phase].values(), strict=True)))
+    return report
+
+
+def _job(target: Target, plan: Plan, channel: Connection) -> None:
+    def leave(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        sys.exit()
+
+    # Leaving by an exception removes the scratch folder and ends the worker.
+    signal.signal(signal.SIGTERM, leave)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    due = 0.0
+
+    def progress(phase: str, done: float, size: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REPORT_EVERY_SECONDS
+            channel.send((phase, done, size))
+
+    try:
+        channel.send(_run(_SEARCHES[plan.mode](target, plan, progress)))
+    except GuardError as error:
+        channel.send(error)

@@ -1,0 +1,95 @@
+"""fsguard as a target, through its public interface alone."""
+
+from __future__ import annotations
+
+import fsguard
+from fsguard.errors import GuardError
+from fsguard.race import trees
+from fsguard.race.operations import NEW_TEXT, OLD_TEXT, OPERATIONS, Operation
+from fsguard.race.targets import Target
+
+_PATCH = f"""\
+--- a/{{0}}
++++ b/{{0}}
+@@ -1 +1 @@
+-{OLD_TEXT}+{NEW_TEXT}--- /dev/null
++++ b/{{1}}
+@@ -0,0 +1 @@
++{NEW_TEXT}"""
+
+
+class GuardTarget(Target):
+    kind = "fsguard"
+    is_guard = True
+    default_operations = known_operations = tuple(OPERATIONS)
+    refusals = GuardError
+
+    def __init__(self, durable: bool = True) -> None:
+        self._durable = durable
+        self._guard: fsguard.Guard | None = None
+
+    def prepare(self, operation: Operation) -> None:
+        """Start from an empty history, so that no attempt depends on the one before."""
+        self._close()
+        trees.empty(self.arena.state)
+        self._open().recover()
+        self.lead_up(operation)
+
+    def lead_up(self, operation: Operation) -> None:
+        first, _, verb = operation.verb.partition(" ")
+        if verb:
+            self.perform(operation._replace(verb=verb))
+        if first == "redo":
+            self._open().undo()
+
+    def perform(self, operation: Operation) -> object:
+        guard, path, second = self._open(), operation.path, operation.second_path
+        return {
+            "write": lambda: guard.write(path, NEW_TEXT),
+            "edit": lambda: guard.edit(path, "old", "new"),
+            "move": lambda: guard.move(path, second),
+            "remove": lambda: guard.remove(path, recursive=True),
+            "mkdir": lambda: guard.mkdir(path),
+            "symlink": lambda: guard.symlink(path, "file.txt"),
+            "chmod": lambda: guard.chmod(path, 0o750),
+            "stream": lambda: _stream(guard, path),
+            "patch": lambda: guard.apply_patch(_PATCH.format(path, second)),
+            "transaction": lambda: _transaction(guard, path, second),
+            "undo": guard.undo,
+            "redo": guard.redo,
+            "read": lambda: guard.read_bytes(path),
+            "stat": lambda: guard.stat(path),
+            "list": lambda: guard.listdir(path),
+            "walk": lambda: list(guard.walk(path)),
+        }[operation.verb.partition(" ")[0]]()
+
+    def recover(self) -> None:
+        """As a new process would."""
+        self._close()
+        self._open().recover()
+
+    def reverse(self, operation: Operation) -> None:
+        guard = self._open()
+        (guard.redo if operation.verb.startswith("undo") else guard.undo)()
+
+    def _open(self) -> fsguard.Guard:
+        if self._guard is None:
+            root, state = self.arena.root, self.arena.state
+            self._guard = fsguard.Guard(root, state_dir=state, durable=self._durable)
+        return self._guard
+
+    def _close(self) -> None:
+        guard, self._guard = self._guard, None
+        if guard is not None:
+            guard.close()
+
+
+def _stream(guard: fsguard.Guard, path: str) -> None:
+    with guard.open(path, "wb") as stream:
+        stream.write(NEW_TEXT.encode())
+
+
+def _transaction(guard: fsguard.Guard, path: str, second: str) -> None:
+    with guard.transaction() as transaction:
+        transaction.write(path, NEW_TEXT)
+        transaction.move(second, "a/b/new/new.txt")

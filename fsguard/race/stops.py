@@ -1,0 +1,115 @@
+"""Turns stopped system calls into stops whose names are the same in every run."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Container
+from typing import NamedTuple
+
+from fsguard.race.seccomp import Notification
+from fsguard.race.syscall_table import Effect
+
+_AT_FDCWD = -100 & 0xFFFFFFFF
+_MAX_PATH_BYTES = 4096
+_OWN_DESCRIPTORS = ("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/")
+
+
+class Stop(NamedTuple):
+    name: str
+    """Call, paths and occurrence. A position would not do, since threads reorder calls."""
+
+    call: str
+    paths: tuple[str, ...]
+    effect: Effect
+    flags: int
+    """The flags of a `renameat2`."""
+
+
+class Namer:
+    """Names the stops of one run. Temporary names become `*1`, `*2` and so on, as they appear."""
+
+    def __init__(self, base: str, fixed_names: Container[str] | None, with_state: bool) -> None:
+        self._prefix = f"{base}/"
+        self._ignored = () if with_state else (f"{base}/state",)
+        self._fixed_names = fixed_names
+        self._aliases: dict[str, str] = {}
+        self._occurrences: Counter[str] = Counter()
+
+    def stop(self, notification: Notification) -> Stop | None:
+        """None for a call that does not touch the scratch tree."""
+        try:
+            paths = tuple(
+                self.masked(path.removeprefix(self._prefix))
+                for path in _paths(notification)
+                if path.startswith(self._prefix) and not path.startswith(self._ignored)
+            )
+        except (OSError, OverflowError):
+            # A bad descriptor or pointer, which the kernel will refuse too, or a dead thread.
+            return None
+        if not paths:
+            return None
+        syscall = notification.syscall
+        name = f"{syscall.name} {' '.join(paths)}"
+        self._occurrences[name] += 1
+        if self._occurrences[name] > 1:
+            name += f" #{self._occurrences[name]}"
+        flags = notification.arguments[4] & 0xFFFFFFFF if syscall.name == "renameat2" else 0
+        return Stop(name, syscall.name, paths, syscall.effect, flags)
+
+    def masked(self, path: str) -> str:
+        fixed, aliases = self._fixed_names, self._aliases
+        if fixed is None:
+            return path
+        names = path.split("/")
+        for place, name in enumerate(names):
+            if name not in fixed:
+                # Nothing in the state folder is attacked, so its names need no number.
+                is_state = names[0] == "state"
+                names[place] = "*" if is_state else aliases.setdefault(name, f"*{len(aliases) + 1}")
+        return "/".join(names)
+
+    def unmasked(self, path: str) -> str:
+        real = {alias: name for name, alias in self._aliases.items()}
+        return "/".join(real.get(name, name) for name in path.split("/"))
+
+
+def _paths(notification: Notification) -> list[str]:
+    process = f"/proc/{notification.thread}"
+    paths = []
+    start = _AT_FDCWD
+    for kind, value in zip(notification.syscall.arguments, notification.arguments, strict=False):
+        if kind == "f":
+            paths.append(_held(process, value & 0xFFFFFFFF))
+        elif kind == "d":
+            start = value & 0xFFFFFFFF
+        elif kind == "p":
+            paths.append(_absolute(process, start, _text_at(process, value) if value else ""))
+    return paths
+
+
+def _absolute(process: str, start: int, text: str) -> str:
+    if text.startswith(_OWN_DESCRIPTORS):
+        number, _, rest = text.partition("/fd/")[2].partition("/")
+        if number.isdecimal():
+            start, text = int(number), rest
+    if text.startswith("/"):
+        return text.rstrip("/")
+    return f"{_held(process, start)}/{text}".rstrip("/")
+
+
+def _held(process: str, fd: int) -> str:
+    link = f"{process}/cwd" if fd == _AT_FDCWD else f"{process}/fd/{fd}"
+    return os.readlink(link).removesuffix(" (deleted)")
+
+
+def _text_at(process: str, address: int) -> str:
+    memory = os.open(f"{process}/mem", os.O_RDONLY | os.O_CLOEXEC)
+    try:
+        # Reading a little first spares most paths the mapping of a second page.
+        data = os.pread(memory, 256, address)
+        if 0 not in data:
+            data = os.pread(memory, _MAX_PATH_BYTES, address)
+    finally:
+        os.close(memory)
+    return os.fsdecode(data.partition(b"\0")[0])

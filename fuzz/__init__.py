@@ -1,0 +1,1 @@
+"""The long fuzzing campaign and its controls. `python -m fuzz.campaign` runs it."""
