@@ -51,7 +51,7 @@ def _catalogue_for(home: str | None) -> Catalogue:
 
 def strongest(first: Surface | None, second: Surface | None) -> Surface | None:
     """The one with the higher level, or the first if they are level."""
-    if first is None or (second and first.level is not second.level is Level.PROTECTED):
+    if first is None or (is_protected(second) and not is_protected(first)):
         return second
     return first
 
@@ -86,36 +86,35 @@ class _Scope(NamedTuple):
     """What the names down to a folder mean for those inside it."""
 
     inherited: Surface | None = None
-    begun: tuple[tuple[str, Surface], ...] = ()
+    begun: Index[Surface] | None = None
     """What is left of each pattern whose first names have matched."""
 
-    index: Index[Surface] | None = None
     protected_depth: int = 0
     in_dependency: bool = False
 
     def matches(self, name: str) -> list[tuple[str, Surface]]:
         found = _anywhere().match(name)
-        if self.index:
-            found = self.index.match(name) + found
+        if self.begun:
+            found = self.begun.match(name) + found
         if self.in_dependency:
             return [match for match in found if match[1].category in table.LIVE_IN_DEPENDENCIES]
         return found
 
     def enter(self, name: str) -> _Scope:
         found = self.matches(name)
-        if not (found or self.index or self.protected_depth):
+        if not (found or self.begun or self.protected_depth):
             return self
         # Only the agent's own folder is forgiven: `.git/.claude/worktrees/x` gains nothing.
         if self.protected_depth == 2 and ("", _WORKTREE) in found:
             return _Scope()
         inherited, in_dependency = self.inherited, self.in_dependency
-        for rest, surface in found:
+        for rest, surface in reversed(found):
             if rest == "**":
                 inherited = strongest(surface, inherited)
                 in_dependency |= surface.category == "dependency"
-        begun = tuple(match for match in found if match[0] not in ("", "**"))
+        begun = [match for match in found if match[0] not in ("", "**")]
         depth = self.protected_depth + is_protected(inherited)
-        return _Scope(inherited, begun, Index(begun) if begun else None, depth, in_dependency)
+        return _Scope(inherited, Index(begun) if begun else None, depth, in_dependency)
 
     def judge(self, name: str, kind: str) -> Surface | None:
         if kind == "folder":
@@ -145,7 +144,7 @@ class Catalogue:
     ) -> None:
         self._anywhere = _anywhere()
         self._projects = {_names(reading) for path in projects for reading in readings(path)}
-        self._top = _Scope(index=Index(_anchored(environ, resolve)))
+        self._top = _Scope(begun=Index(_anchored(environ, resolve)))
         self._scopes: dict[str, tuple[_Scope, ...]] = {}
         self._walked: dict[tuple[str, ...], _Scope] = {}
 
@@ -159,7 +158,7 @@ class Catalogue:
         scope = scopes[0]
         if len(scopes) > 1:
             return strongest(scope.judge(name, kind), scopes[1].judge(name, kind))
-        if scope.index or self._anywhere.may_match(name):
+        if scope.begun or self._anywhere.may_match(name):
             return scope.judge(name, kind)
         return scope.inherited
 
@@ -173,7 +172,7 @@ class Catalogue:
         A walk of a whole tree needs to classify only these. Sifting is several times as fast.
         """
         scopes = self._scopes_of(folder and folder.removesuffix("/") + "/")
-        indexes = [self._anywhere, *(scope.index for scope in scopes if scope.index)]
+        indexes = [self._anywhere, *(scope.begun for scope in scopes if scope.begun)]
         exact = self._anywhere.names
         begun = {name for index in indexes[1:] for name in index.names}
         prefixes = sum((index.prefixes for index in indexes), ())

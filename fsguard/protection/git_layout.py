@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fsguard.protection.spelling import fold_case
+from fsguard.protection.catalogue import classify, is_protected
+from fsguard.protection.spelling import fold, fold_case
 
 _SHA1_DIGITS = 40
 
@@ -19,6 +20,12 @@ _DATA_FOLDERS = ("objects", "refs", "logs", "rr-cache")
 
 # These make git read another repository's objects, or show one object in place of another.
 _REDIRECTS = ("objects/info/alternates/", "objects/info/http-alternates/", "refs/replace/")
+_NEVER_IN_MODULES = frozenset(
+    {
+        *("config", "hooks", "commondir", "gitdir", "attributes", "grafts", "replace"),
+        *("alternates", "http-alternates", "rebase-merge", "rebase-apply", "sequencer"),
+    }
+)
 
 
 def is_git_shaped(has: Callable[[str], bool]) -> bool:
@@ -38,30 +45,33 @@ def is_git_data(path: str) -> bool:
     """Whether an ordinary commit, switch, fetch or rebase writes this path.
 
     Such data runs nothing and redirects nothing. The path must pass through a folder called `.git`
-    or `NAME.git`. Answer for files and folders only: a link is never data.
+    or `NAME.git`. Ask about files and folders only: a link is never data.
     """
-    names = fold_case(path).split("/")
-    if not all(map(_is_plain, names[1:] if path[:1] == "/" else names)):
-        return False
+    names = fold_case(path).removeprefix("/").split("/")
     tops = [place for place, name in enumerate(names) if name == ".git"] or [
         place for place, name in enumerate(names) if name.endswith(".git")
     ]
-    return bool(tops) and _is_data(names[tops[0] + 1 :])
-
-
-def _is_plain(name: str) -> bool:
-    return name not in ("", ".", "..") and "\\" not in name
+    inner = names[tops[0] + 1 :] if tops else []
+    return (
+        all(name and name == fold(name) and name[0] != "." and "~" not in name for name in inner)
+        and _is_data(inner)
+        # A folder may be called `site.git` and be no repository at all.
+        and not is_protected(classify("/".join(inner)))
+    )
 
 
 def _is_data(names: list[str]) -> bool:
-    if names[:1] in (["worktrees"], ["modules"]):
-        # A submodule's name may hold slashes, so `modules/a/refs/config` can be a config file.
-        # Deeper names are left out: no path tells where their git directory starts.
-        if names[0] == "modules" and any(map(_can_run_or_redirect, names[2:])):
-            return False
+    if names[:1] == ["worktrees"]:
         return _is_data(names[2:])
-    if not names or any(name.endswith((".", " ")) or ":" in name or "~" in name for name in names):
-        return False
+    if names[:1] == ["modules"]:
+        # A submodule's name may hold slashes, so its git directory can start at any depth.
+        return _NEVER_IN_MODULES.isdisjoint(name.partition(".")[0] for name in names[2:]) and any(
+            _is_own_data(names[start:]) for start in range(2, len(names))
+        )
+    return bool(names) and _is_own_data(names)
+
+
+def _is_own_data(names: list[str]) -> bool:
     inner = "/".join(names).removesuffix(".lock")
     if names[0] in _DATA_FOLDERS:
         return not f"{inner}/".startswith(_REDIRECTS)
@@ -69,7 +79,3 @@ def _is_data(names: list[str]) -> bool:
         len(names) == 1
         and (inner.endswith("_head") or inner.startswith(("sharedindex.", "next-index-")))
     )
-
-
-def _can_run_or_redirect(name: str) -> bool:
-    return name.startswith(("config", "hooks", "commondir", "attributes", "rebase-", "sequencer"))

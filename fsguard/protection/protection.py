@@ -1,35 +1,148 @@
-"""Whether a change touches a protected path."""
+"""Whether a change touches a protected path: by its name, its folder's shape, or a pointer."""
 
 from __future__ import annotations
 
 import os
+import sys
+from _thread import allocate_lock
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
+from fsguard.errors import os_failure
 from fsguard.fs.folders import Folders
-from fsguard.fs.roots import Roots
+from fsguard.fs.roots import Root, Roots
 from fsguard.policy.targets import Target
-from fsguard.protection.catalogue import Catalogue, Surface, strongest
+from fsguard.protection.catalogue import Catalogue, Surface, is_protected
+from fsguard.protection.evidence import Evidence
+from fsguard.protection.git_dirs import enclosing_git_dirs, git_shape, linked_git_dirs
+from fsguard.protection.pointed import Pointed
+from fsguard.protection.pointers import Pointer
+from fsguard.protection.survey import Survey
+
+if TYPE_CHECKING:
+    from fsguard.protection.inotify import Inotify
+
+__all__ = ["Protection", "linked_git_dirs"]
+
+# Closing an inotify descriptor takes milliseconds, so open one only when stamps have cost as much.
+CALLS_BEFORE_INOTIFY = 32
+_NAMES_BEFORE_INOTIFY = 5000
+
+
+class _Knowledge(NamedTuple):
+    roots: tuple[Root, ...]
+    catalogue: Catalogue
+    pointed: Pointed
+    enclosing: dict[str, Surface]
+    evidence: Evidence
 
 
 class Protection:
+    """What is protected in a set of roots. Threads may share one.
+
+    `known` gives the absolute paths of deeper files and links that hold pointers.
+    """
+
     def __init__(self, roots: Roots, known: Callable[[], Iterable[str]] = lambda: ()) -> None:
-        self.catalogue = Catalogue(os.environ, [root.path for root in roots.all], os.path.realpath)
+        self._roots = roots
+        self._known = known
+        self._lock = allocate_lock()
+        self._process = os.getpid()
+        self._knowledge: _Knowledge | None = None
+        self._stale = True
+        self._inotify: Inotify | None = None
+        self._may_use_inotify = sys.platform == "linux"
+        self._calls = 0
 
     def refresh(self) -> None:
-        pass
-
-    def invalidate(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+        """Take in every change made so far. Call it once for each operation, before judging."""
+        if self._process != os.getpid():
+            self._after_fork()
+        with self._lock:
+            # Until this call has finished, notices that it takes from the queue would be lost.
+            stale, self._stale = self._stale, True
+            knowledge = self._knowledge
+            try:
+                if (
+                    (self._may_use_inotify and self._starts_inotify())
+                    or stale
+                    or knowledge is None
+                    or knowledge.roots is not self._roots.all
+                    or knowledge.evidence.changed()
+                ):
+                    self._rebuild()
+            except OSError as error:
+                raise os_failure(error.errno, self._roots.primary) from error
+            self._stale = False
 
     def surface(self, target: Target, folders: Folders) -> Surface | None:
-        best = None
+        """The strongest reason why a target matters, or None if it is ordinary."""
+        _, catalogue, pointed, enclosing, _ = self._knowledge or self._current()
+        notable = None
         for path in (target.path, *target.aliases):
-            best = strongest(best, self.catalogue.classify(path, target.kind))
-        return best
+            named = catalogue.classify(path, target.kind)
+            if named and is_protected(named):
+                return named
+            if pointer := pointed.surface(path, target.kind):
+                return pointer
+            notable = notable or named
+        return git_shape(target, folders, enclosing) or notable
 
+    def pointers(self) -> list[Pointer]:
+        """Every pointer that is followed now, with absolute paths. Targets have no links left."""
+        return sorted(self._current().pointed.pointers)
 
-def linked_git_dirs(roots: Roots) -> list[str]:
-    return []
+    def invalidate(self) -> None:
+        """Make the next `refresh` look at everything again, and call `known`."""
+        with self._lock:
+            self._stale = True
+
+    def close(self) -> None:
+        with self._lock:
+            self._may_use_inotify = False
+            self._stop_inotify()
+
+    def _current(self) -> _Knowledge:
+        self.refresh()
+        assert self._knowledge is not None
+        return self._knowledge
+
+    def _rebuild(self) -> None:
+        roots, old = self._roots, self._knowledge
+        if old and old.roots is roots.all:
+            catalogue = old.catalogue
+        else:
+            catalogue = Catalogue(os.environ, [root.path for root in roots.all], os.path.realpath)
+        evidence = Evidence(roots, self._inotify)
+        with Folders(roots) as folders:
+            pointed = Survey(folders, catalogue, evidence).run(self._known())
+        if old:
+            old.evidence.hand_over(evidence)
+        enclosing = enclosing_git_dirs(roots)
+        self._knowledge = _Knowledge(roots.all, catalogue, pointed, enclosing, evidence)
+
+    def _starts_inotify(self) -> bool:
+        self._calls += 1
+        listed = self._knowledge.evidence.names_listed if self._knowledge else 0
+        if self._calls <= CALLS_BEFORE_INOTIFY and listed < _NAMES_BEFORE_INOTIFY:
+            return False
+        from fsguard.protection.inotify import Inotify
+
+        self._may_use_inotify = False
+        with suppress(OSError):
+            self._inotify = Inotify()
+        return self._inotify is not None
+
+    def _stop_inotify(self) -> None:
+        inotify, self._inotify, self._stale = self._inotify, None, True
+        if inotify:
+            inotify.close()
+
+    def _after_fork(self) -> None:
+        """The queue is the parent's, and the lock may belong to a thread that is not here."""
+        self._lock = allocate_lock()
+        self._may_use_inotify |= self._inotify is not None
+        self._calls = 0
+        self._stop_inotify()
+        self._process = os.getpid()
