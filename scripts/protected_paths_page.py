@@ -5,7 +5,12 @@ Run: python scripts/protected_paths_page.py > docs/protected-paths.md
 
 from fsguard.protection import table
 from fsguard.protection.patterns import expand
-from fsguard.protection.pointers import MAX_HOLDER_BYTES, MAX_HOPS, MAX_POINTERS_IN_HOLDER
+from fsguard.protection.pointers import (
+    MAX_HOLDER_BYTES,
+    MAX_HOPS,
+    MAX_POINTER_DEPTH,
+    MAX_POINTERS_IN_HOLDER,
+)
 
 
 def code(patterns):
@@ -86,7 +91,12 @@ Pointers are read from each root and its protected folders, and a new one counts
 operation on. A write never scans the tree, so deeper holders count once an audit has found them.
 A file with comments or syntax errors is read as far as it makes sense. Includes and imports are
 followed for {MAX_HOPS} hops. A holder over {MAX_HOLDER_BYTES >> 20} MiB, or with over \
-{MAX_POINTERS_IN_HOLDER:,} pointers, makes its whole project ask.
+{MAX_POINTERS_IN_HOLDER:,} pointers
+or one over {MAX_POINTER_DEPTH} folders deep, makes its whole project ask.
+
+To stay current, a process first compares time stamps and rereads what is too fresh to trust. On
+Linux it moves to inotify after some dozens of operations, for local filesystems. The first
+operation lists each root's own folder, and without inotify so does each one after a change there.
 
 These are not followed:
 

@@ -26,6 +26,12 @@ _COMMAND_KEYS = """
 """
 _ALWAYS_COMMANDS = frozenset(_COMMAND_KEYS.split())
 _COMMANDS_AFTER_BANG = ("alias.*", "submodule.*.update")
+
+KEY_WORDS = {
+    key.removesuffix(".*").rpartition(".")[2] for key in (*_ALWAYS_COMMANDS, *_COMMANDS_AFTER_BANG)
+}
+"""A config that sets any command holds one of these words."""
+
 _BOOLEANS = ("true", "false", "yes", "no", "on", "off", "1", "0", "")
 
 

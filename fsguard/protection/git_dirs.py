@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import partial
 
 from fsguard.errors import GuardError
 from fsguard.fs import syscalls
-from fsguard.fs.folders import Folders
+from fsguard.fs.folders import Folders, Found
 from fsguard.fs.paths import ancestors, join, parent_of
 from fsguard.fs.reading import read_file
 from fsguard.fs.roots import Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Level, Surface
-from fsguard.protection.evidence import NOTHING_THERE
+from fsguard.protection.evidence import NOTHING_THERE, Evidence
 from fsguard.protection.git_layout import is_git_shaped, looks_like_head
 from fsguard.protection.holders import Holder, Syntax
 from fsguard.protection.pointers import pointers_in
@@ -38,61 +39,67 @@ _MAKES_ONE = Surface(
 )
 
 
-def enclosing_git_dirs(roots: Roots) -> dict[str, Surface]:
-    """The roots that lie inside a git directory. Only names are looked at above a root."""
-    return {
-        anchor: _inside(folder)
-        for anchor in roots.anchors
-        for folder in ancestors(anchor)
-        if is_git_shaped(partial(_exists_in, folder))
-    }
+class GitShapes:
+    """Tells whether a target is in a git directory, or would make one.
+
+    What holds for a root is settled here, once. Above a root, only names are looked at.
+    """
+
+    def __init__(self, folders: Folders, evidence: Evidence) -> None:
+        self._anchors: list[tuple[str, Surface | None, bool]] = []
+        for anchor in folders.roots.anchors:
+            above = [top for top in ancestors(anchor) if is_git_shaped(partial(_exists_in, top))]
+            has_head = evidence.probe(folders, join(anchor, "HEAD"), True) is not Found.MISSING
+            self._anchors.append((join(anchor, ""), _inside(above[0]) if above else None, has_head))
+
+    def surface(self, target: Target, folders: Folders) -> Surface | None:
+        path, _, kind, start = target
+        if kind == "folder":
+            path += "/"
+        elif start and _makes_git_dir(path[path.rfind("/") + 1 :], kind, start):
+            return _MAKES_ONE
+        for prefix, enclosing, has_head in self._anchors:
+            if path.startswith(prefix):
+                if enclosing:
+                    return enclosing
+                end = len(prefix) - 1 if has_head else path.find("/", len(prefix))
+                if end < 0:
+                    return None
+                if path.count("/", end) <= _SHALLOW:
+                    return _first_git_dir(folders, path, end, trim=False)
+                with Folders(folders.roots) as spare:
+                    return _first_git_dir(spare, path, end, trim=True)
+        return None
 
 
 def _exists_in(folder: str, name: str) -> bool:
     return os.access(join(folder, name), os.F_OK, follow_symlinks=False)
 
 
-def git_shape(target: Target, folders: Folders, enclosing: dict[str, Surface]) -> Surface | None:
-    """Whether a target is in a git directory, or would make one."""
-    path = target.path
-    if target.start and _makes_git_dir(fold(path).rpartition("/")[2], target):
-        return _MAKES_ONE
-    for anchor in folders.roots.anchors:
-        if path.startswith(anchor) and path[len(anchor.rstrip("/")) :][:1] in "/":
-            if anchor in enclosing:
-                return enclosing[anchor]
-            names = path[len(anchor) :].strip("/").split("/")
-            if target.kind == "folder" and path != anchor:
-                names.append("")
-            if len(names) <= _SHALLOW:
-                return _first_git_dir(folders, anchor, names)
-            with Folders(folders.roots) as spare:
-                return _first_git_dir(spare, anchor, names)
-    return None
-
-
-def _makes_git_dir(name: str, target: Target) -> bool:
-    if target.start is None or target.kind == "folder":
-        return False
+def _makes_git_dir(name: str, kind: str, start: Callable[[], bytes]) -> bool:
+    name = fold(name).rpartition("/")[2]
     if name == "head":
-        return target.kind == "link" or looks_like_head(target.start())
+        return kind == "link" or looks_like_head(start())
     return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
 
 
-def _first_git_dir(folders: Folders, folder: str, names: list[str]) -> Surface | None:
-    for depth, name in enumerate(names):
-        if depth >= _SHALLOW:
+def _first_git_dir(folders: Folders, path: str, end: int, trim: bool) -> Surface | None:
+    """Probe the folder that ends at the slash `path[end]`, and each one below it."""
+    while end >= 0:
+        if trim:
             folders.trim()
+        folder = path[:end] or "/"
         try:
             fd = folders.open(folder)
         except OSError as error:
             if error.errno in NOTHING_THERE:
                 return None
             raise
-        has_head = os.access("HEAD", os.F_OK, dir_fd=fd, follow_symlinks=False)
-        if has_head and is_git_shaped(partial(_will_have, fd, fold(name))):
-            return _inside(folders.roots.display(folder))
-        folder = join(folder, name)
+        if os.access("HEAD", os.F_OK, dir_fd=fd, follow_symlinks=False):
+            next_name = fold(path[end + 1 :]).partition("/")[0]
+            if is_git_shaped(partial(_will_have, fd, next_name)):
+                return _inside(folders.roots.display(folder))
+        end = path.find("/", end + 1)
     return None
 
 

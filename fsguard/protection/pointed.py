@@ -10,6 +10,7 @@ from fsguard.protection.catalogue import Catalogue, Level, Surface, is_protected
 from fsguard.protection.pointers import (
     FOLDER_KINDS,
     MAX_HOLDER_BYTES,
+    MAX_POINTER_DEPTH,
     MAX_POINTERS_IN_HOLDER,
     Kind,
     Pointer,
@@ -27,8 +28,8 @@ _REASONS = {
     Kind.SOURCE: "{} sources this file.",
     Kind.IMPORT: "{} imports this file into an agent's instructions.",
     Kind.INSTRUCTIONS_NAME: "{} makes agents take files of this name as instructions.",
-    Kind.UNREAD: f"{{}} is past the limit of {MAX_HOLDER_BYTES >> 20} MiB or"
-    f" {MAX_POINTERS_IN_HOLDER:,} pointers, so it may point at anything here.",
+    Kind.UNREAD: f"{{}} is past a limit ({MAX_HOLDER_BYTES >> 20} MiB, {MAX_POINTERS_IN_HOLDER:,}"
+    f" pointers, each {MAX_POINTER_DEPTH} folders deep), so it may point at anything here.",
 }
 
 

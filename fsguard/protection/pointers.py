@@ -10,12 +10,16 @@ from typing import NamedTuple
 
 from fsguard.protection import commands, documents
 from fsguard.protection.commands import PROJECT
-from fsguard.protection.git_config import command_in, read_config
+from fsguard.protection.git_config import KEY_WORDS, command_in, read_config
 from fsguard.protection.holders import Holder, Syntax
 
 # Read one byte more than this, so that a longer file is noticed.
 MAX_HOLDER_BYTES = 16 << 20
 MAX_POINTERS_IN_HOLDER = 10_000
+MAX_POINTER_DEPTH = 64
+
+# No system opens a longer path.
+_MAX_PATH_LENGTH = 4096
 
 # Git follows includes this deep, which is further than any agent follows imports.
 MAX_HOPS = 10
@@ -90,9 +94,12 @@ def pointers_in(holder: Holder, content: bytes, home: str = "") -> list[Pointer]
         return unread
     pointers: dict[Pointer, None] = {}
     for text, kind in _READERS[holder.syntax](documents.as_text(content), holder):
-        if (target := _target(text, holder, home)) is not None:
+        if len(text) > _MAX_PATH_LENGTH:
+            text = normpath(text)
+        target = _target(text, holder, home)
+        if target is not None and len(text) <= _MAX_PATH_LENGTH:
             pointers[Pointer(holder.path, target, kind)] = None
-            if len(pointers) > MAX_POINTERS_IN_HOLDER:
+            if len(pointers) > MAX_POINTERS_IN_HOLDER or text.count("/") > MAX_POINTER_DEPTH:
                 return unread
     return list(pointers)
 
@@ -125,6 +132,10 @@ def _git_path(text: str) -> str:
 
 
 def _git_config(text: str, holder: Holder) -> _Found:
+    # Most configs hold none of these keys, and compiling the reader costs a millisecond.
+    lowered = text.lower()
+    if not any(word in lowered for word in ("path", "attributesfile", "templatedir", *KEY_WORDS)):
+        return
     settings = [(key, value) for key, value in read_config(text) if value]
     # Hooks and commands run at the top of the work tree, which a submodule's config names.
     tops = {PROJECT, dict(settings).get("core.worktree", PROJECT)}

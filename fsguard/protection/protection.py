@@ -15,7 +15,7 @@ from fsguard.fs.roots import Root, Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, Surface, is_protected
 from fsguard.protection.evidence import Evidence
-from fsguard.protection.git_dirs import enclosing_git_dirs, git_shape, linked_git_dirs
+from fsguard.protection.git_dirs import GitShapes, linked_git_dirs
 from fsguard.protection.pointed import Pointed
 from fsguard.protection.pointers import Pointer
 from fsguard.protection.survey import Survey
@@ -28,13 +28,14 @@ __all__ = ["Protection", "linked_git_dirs"]
 # Closing an inotify descriptor takes milliseconds, so open one only when stamps have cost as much.
 CALLS_BEFORE_INOTIFY = 32
 _NAMES_BEFORE_INOTIFY = 5000
+_FOLDER_BYTES_PER_NAME = 32
 
 
 class _Knowledge(NamedTuple):
     roots: tuple[Root, ...]
     catalogue: Catalogue
     pointed: Pointed
-    enclosing: dict[str, Surface]
+    shapes: GitShapes
     evidence: Evidence
 
 
@@ -78,7 +79,7 @@ class Protection:
 
     def surface(self, target: Target, folders: Folders) -> Surface | None:
         """The strongest reason why a target matters, or None if it is ordinary."""
-        _, catalogue, pointed, enclosing, _ = self._knowledge or self._current()
+        _, catalogue, pointed, shapes, _ = self._knowledge or self._current()
         notable = None
         for path in (target.path, *target.aliases):
             named = catalogue.classify(path, target.kind)
@@ -87,7 +88,7 @@ class Protection:
             if pointer := pointed.surface(path, target.kind):
                 return pointer
             notable = notable or named
-        return git_shape(target, folders, enclosing) or notable
+        return shapes.surface(target, folders) or notable
 
     def pointers(self) -> list[Pointer]:
         """Every pointer that is followed now, with absolute paths. Targets have no links left."""
@@ -117,14 +118,17 @@ class Protection:
         evidence = Evidence(roots, self._inotify)
         with Folders(roots) as folders:
             pointed = Survey(folders, catalogue, evidence).run(self._known())
+            shapes = GitShapes(folders, evidence)
         if old:
             old.evidence.hand_over(evidence)
-        enclosing = enclosing_git_dirs(roots)
-        self._knowledge = _Knowledge(roots.all, catalogue, pointed, enclosing, evidence)
+        self._knowledge = _Knowledge(roots.all, catalogue, pointed, shapes, evidence)
 
     def _starts_inotify(self) -> bool:
         self._calls += 1
-        listed = self._knowledge.evidence.names_listed if self._knowledge else 0
+        if self._knowledge:
+            listed = self._knowledge.evidence.names_listed
+        else:
+            listed = sum(root.status.st_size for root in self._roots.all) // _FOLDER_BYTES_PER_NAME
         if self._calls <= CALLS_BEFORE_INOTIFY and listed < _NAMES_BEFORE_INOTIFY:
             return False
         from fsguard.protection.inotify import Inotify

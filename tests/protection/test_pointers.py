@@ -60,7 +60,7 @@ def test_holders_however_they_are_saved(path, content, expected):
 
 def test_a_holder_past_a_limit_points_at_its_whole_project():
     many = " ".join(f"@{number}" for number in range(10_001)).encode()
-    for content in (b" " * (MAX_HOLDER_BYTES + 1), many):
+    for content in (b" " * (MAX_HOLDER_BYTES + 1), many, b"@" + b"a/" * 100):
         assert pointers_in(holder_at("p/CLAUDE.md"), content) == [("p/CLAUDE.md", "p", "unread")]
 
 
@@ -72,6 +72,10 @@ def test_junk_gives_pointers_or_none(pieces):
     for syntax in Syntax:
         found = pointers_in(Holder("/p/h", syntax, "/p"), "".join(pieces).encode())
         assert all(pointer.target.startswith("/") for pointer in found)
+
+
+def test_an_overlong_path_counts_only_if_it_shortens():
+    assert targets("CLAUDE.md", f"@{'a/' * 100_000} @{'a/../' * 1000}b") == {"b"}
 
 
 def test_deep_nesting_hides_nothing():

@@ -128,6 +128,22 @@ def test_a_pointer_counts_after_a_storm_of_other_changes(root, judge):
     assert asks("x")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+def test_a_long_lived_guard_reads_nothing_after_ordinary_writes(root, judge, monkeypatch):
+    make(root, HOOK, "CLAUDE.md = @missing/a", ".git/config = ")
+    asks = judge(root)
+    for _ in range(CALLS_BEFORE_INOTIFY + 1):
+        asks.protection.refresh()
+    listed = []
+    monkeypatch.setattr(evidence, "list_folder", lambda _, path: listed.append(path) or {})
+    make(root, "a.py = ", ".fsguard-1 = ")
+    assert asks("missing/a")
+    assert not listed
+    make(root, "AGENTS.md = ")
+    asks.protection.refresh()
+    assert listed
+
+
 def test_parent_and_forked_child_both_notice(root, judge):
     asks = judge(root)
     assert not asks("x")
