@@ -50,6 +50,9 @@ class EscapeError(DeniedError):
 
     code = "escape"
 
+    leads_to = "/"
+    """The absolute path outside, as far as the walk could tell."""
+
 
 class ApprovalRequiredError(DeniedError):
     """A person must answer first. The same call passes once `request_id` is approved."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 
 def printable(text: str, keep: str = "") -> str:
     """`text` with control, invisible and direction-changing characters written as escapes."""
@@ -11,3 +13,9 @@ def printable(text: str, keep: str = "") -> str:
         char if char.isprintable() or char in keep else char.encode("unicode_escape").decode()
         for char in text
     )
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    """The first few of some names, for a message."""
+    more = len(names) - most
+    return ", ".join(map(printable, names[:most])) + f" and {more:,} more" * (more > 0)

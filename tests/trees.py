@@ -42,3 +42,11 @@ def picture(root):
             owner = (status.st_uid, status.st_gid)
             seen[os.path.relpath(path, root)] = (content, oct(status.st_mode), owner, attributes)
     return seen
+
+
+def contents(root):
+    """A tree in the form that `build` takes, with text for content."""
+    return {
+        name: seen if isinstance(seen, Link) else seen[0] if seen[0] is None else seen[0].decode()
+        for name, seen in picture(root).items()
+    }

@@ -6,10 +6,10 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from fsguard.cli.output import report_error
 from fsguard.errors import GuardError
+from fsguard.loading import load
 
 # For each command, its module defines `add_NAME_arguments(parser)` and `run_NAME(args)`.
 COMMANDS = {
@@ -47,8 +47,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parse(sys.argv[1:] if argv is None else list(argv))
+    args = argparse.Namespace()
     try:
+        args = _parse(sys.argv[1:] if argv is None else list(argv))
         return int(args.run(args))
     except GuardError as error:
         report_error(error, as_json=getattr(args, "json", False))
@@ -73,7 +74,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
-    module = import_module(f"fsguard.cli.{COMMANDS[name][0]}")
+    module = load(f"cli.{COMMANDS[name][0]}")
     run = getattr(module, f"run_{name}")
     description = (run.__doc__ or "").replace("\n    ", "\n") if _INDENTED_DOCS else run.__doc__
     parser = _parser(f"fsguard {name}", description)

@@ -12,6 +12,13 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def natural(text: str) -> int:
+    """An argparse type: a whole number, zero or more."""
+    if not text.isdecimal() or len(text) > 15:
+        raise ValueError(text)
+    return int(text)
+
+
 def find_root(start: str) -> str:
     """The nearest folder upward that has a marker, else `start`."""
     folder = start

@@ -98,7 +98,7 @@ class BeginPatchReader:
         path = to_path(header.partition(b": ")[2])
         self._advance()
         if header.startswith(_DELETE):
-            return FilePatch(path, None)
+            return FilePatch(path, None, overwrite=True)
         return self._read_add(path) if header.startswith(_ADD) else self._read_update(path)
 
     def _take_until(self, end: re.Pattern[bytes]) -> bytes:

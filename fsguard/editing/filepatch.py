@@ -25,7 +25,7 @@ class FilePatch(NamedTuple):
     link: bool = False
     """The content is a symbolic link's text."""
     overwrite: bool = False
-    """An add or a move may replace an existing file."""
+    """An add or a move may replace an existing file, and emptied folders stay."""
     simultaneous: bool = False
     """`source` means the file as it was before the whole patch."""
 

@@ -15,6 +15,9 @@ from fsguard.fs.roots import Roots
 # How many descriptors one loop may hold, which leaves most of the limit to the host program.
 DESCRIPTOR_BUDGET = max(8, min(1024, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 8))
 
+# What `open` raises when a part is missing, a file or a link (ENOTDIR on Linux, ELOOP on macOS).
+NO_SUCH_FOLDER = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
+
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
@@ -75,6 +78,16 @@ class Folders:
         folder, _, name = path.rpartition("/")
         return self.open(folder or "/"), name
 
+    def status(self, path: str) -> os.stat_result | None:
+        """The status of a name itself. None if it, or any folder on the way, is not there."""
+        try:
+            folder, name = self.parent(path)
+            return os.lstat(name, dir_fd=folder)
+        except OSError as error:
+            if error.errno in NO_SUCH_FOLDER:
+                return None
+            raise
+
     def probe(self, path: str, last: bool) -> Found | str:
         """What is at `path`: a link's text, or else a `Found`. A last name is not opened."""
         self.trim()
@@ -83,7 +96,6 @@ class Folders:
                 try:
                     self.open(path)
                 except OSError as error:
-                    # Linux says ENOTDIR for a link here, macOS ELOOP.
                     if error.errno not in (errno.ENOTDIR, errno.ELOOP):
                         raise
                 else:
@@ -110,13 +122,8 @@ class Folders:
             self._confirm(path)
 
     def _confirm(self, path: str) -> None:
-        try:
-            in_place = syscalls.is_named(self._held[path], *self.parent(path))
-        except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                raise
-            in_place = False
-        if not in_place:
+        found = self.status(path)
+        if found is None or not os.path.samestat(found, os.fstat(self._held[path])):
             raise self._moved(path, "Look at the workspace again, then retry.")
 
     def _moved(self, path: str, next_step: str) -> ConflictError:
@@ -128,16 +135,19 @@ class Folders:
             next_step=next_step,
         )
 
-    def renamed(self, path: str, new_path: str) -> None:
-        """Follow a rename of our own, so that what is held is confirmed at its new place."""
-        for held in [held for held in self._held if is_within(held, path)]:
-            self.release(new_path + held[len(path) :])
-            self._held[new_path + held[len(path) :]] = self._held.pop(held)
+    def hold(self, path: str, fd: int) -> None:
+        """Take over the descriptor of a folder just made."""
+        self.release(path)
+        self._held[path] = fd
 
     def release(self, path: str) -> None:
         """Let go of one folder, if it is held."""
         if (fd := self._held.pop(path, None)) is not None:
             os.close(fd)
+
+    def release_tree(self, path: str) -> None:
+        for held in [held for held in self._held if is_within(held, path)]:
+            self.release(held)
 
     @property
     def full(self) -> bool:

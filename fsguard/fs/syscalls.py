@@ -6,6 +6,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import stat
 import sys
 from contextlib import suppress
 
@@ -29,6 +30,8 @@ _SYNC_FILE_RANGE_WRITE = 2
 _FS_IOC_GETVERSION = 0x80087601
 _AT_EMPTY_PATH = 0x1000
 _STATX_BTIME = 0x800
+# ext4, XFS, Btrfs and tmpfs. On FUSE, for one, syncfs returns without telling the server.
+_HONOURS_SYNCFS = (0xEF53, 0x58465342, 0x9123683E, 0x01021994)
 
 
 def open_at(folder: int, name: str, flags: int = os.O_RDONLY, mode: int = 0o600) -> int:
@@ -115,14 +118,29 @@ def start_flush(fd: int) -> None:
 
 
 def flush_filesystem(fd: int) -> bool:
-    """Flush everything on the filesystem that holds `fd`. False where that cannot be done."""
+    """Flush everything on the filesystem that holds `fd`. False where that cannot be trusted."""
     if sys.platform == "linux":
+        statfs = (ctypes.c_long * 32)()
+        if _libc.fstatfs(fd, statfs) != 0 or statfs[0] not in _HONOURS_SYNCFS:
+            return False
         if _libc.syncfs(fd) == 0:
             return True
         number = ctypes.get_errno()
         if number not in UNSUPPORTED and number != errno.EINTR:
             raise OSError(number, os.strerror(number))
     return False
+
+
+def chown_link(folder: int, name: str, owner: tuple[int, int]) -> None:
+    """Give a link its owner where we may. By name, this could hit a file swapped in for it."""
+    if sys.platform == "linux":
+        fd = open_at(folder, name, os.O_PATH)
+        try:
+            status = os.fstat(fd)
+            if stat.S_ISLNK(status.st_mode) and status.st_nlink == 1:
+                _libc.fchownat(fd, b"", *owner, _AT_EMPTY_PATH)
+        finally:
+            os.close(fd)
 
 
 def birthmark(fd: int) -> str:

@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from fsguard.errors import EscapeError, GuardError, os_failure
@@ -46,14 +47,16 @@ def resolve(roots: Roots, path: StrPath, probe: Probe, *, follow: bool = True) -
         walk.failure = error.errno
     real = walk.current
     if not roots.contains(real):
-        real = os.path.normpath(os.path.join(real, *filter(None, reversed(walk.names))))
-        raise EscapeError(
+        real = os.path.join(real, *takewhile("..".__ne__, filter(None, reversed(walk.names))))
+        error = EscapeError(
             f"{typed} is outside the workspace."
             if real == typed
             else f"{typed} leads to {real}, outside the workspace.",
             path=typed,
             next_step="Use a path inside it, or ask a person to add that folder to extra_roots.",
         )
+        error.leads_to = real
+        raise error
     if walk.failure:
         raise os_failure(walk.failure, typed)
     for root in roots.respelled:

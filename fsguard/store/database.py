@@ -48,6 +48,18 @@ class Store:
         """Lets a caller who only reads avoid making a store."""
         return self._connection is not None or os.access(self.file(DATABASE_NAME), os.F_OK)
 
+    @staticmethod
+    def belongs(folder: str, workspace: str) -> bool:
+        """Whether the workspace for which the store in `folder` was made still exists."""
+        try:
+            fd = os.open(workspace, os.O_RDONLY | os.O_DIRECTORY | syscalls.SAFE_FLAGS)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        try:
+            return os.path.basename(folder) == store_name(workspace, syscalls.birthmark(fd))
+        finally:
+            os.close(fd)
+
     def file(self, name: str) -> str:
         return f"{self.folder}/{name}"
 
@@ -84,6 +96,24 @@ class Store:
             finally:
                 if self.connect().in_transaction:
                     self.execute("ROLLBACK")
+
+    def shrink(self) -> None:
+        """Give free pages back to the filesystem."""
+        with self._mutex:
+            try:
+                self.connect().executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint;")
+            except sqlite3.Error as error:
+                raise self.failure(error) from error
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted data, in free pages or in the write-ahead log."""
+        self.execute("VACUUM")
+        if self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise StoreError(
+                f"Another process is reading {self.folder}, so its log cannot be erased.",
+                code="store_busy",
+                next_step="Close that process, then purge again.",
+            )
 
     def connect(self) -> sqlite3.Connection:
         with self._mutex:

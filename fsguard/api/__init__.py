@@ -1,0 +1,1 @@
+"""The parts of `Guard`: where staging meets the gate."""

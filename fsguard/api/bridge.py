@@ -1,0 +1,69 @@
+"""Runs a guard's blocking calls off the event loop, and brings their asks back to it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from fsguard.api.pipeline import answerer
+from fsguard.errors import DeniedError
+from fsguard.gate import Gate
+from fsguard.policy.calls import Call, Decision
+
+T = TypeVar("T")
+
+# A call that waits for a person keeps its thread, so the loop's small default pool will not do.
+_THREADS = 256
+
+
+class Bridge:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._pool = ThreadPoolExecutor(_THREADS, "fsguard")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """On cancellation, withdraws any ask and waits for `work`, so that nothing lands later."""
+        loop = asyncio.get_running_loop()
+        asks = _Asks(self._gate, loop)
+        context = contextvars.copy_context()
+        context.run(answerer.set, asks.answer)
+        running = loop.run_in_executor(self._pool, context.run, work)
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            asks.withdraw()
+            while not running.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([running])
+            running.exception()  # Seen, so that asyncio does not log it.
+            raise
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False)
+
+
+class _Asks:
+    def __init__(self, gate: Gate, loop: asyncio.AbstractEventLoop) -> None:
+        self._gate = gate
+        self._loop = loop
+        self._open: Future[Decision] | None = None
+        self._withdrawn = False
+
+    def answer(self, call: Call, decision: Decision) -> Decision:
+        with suppress(CancelledError):
+            if not self._withdrawn:
+                asking = self._gate.answer_async(call, decision)
+                self._open = asyncio.run_coroutine_threadsafe(asking, self._loop)
+                if self._withdrawn:
+                    self._open.cancel()
+                return self._open.result()
+        raise DeniedError("The call was cancelled.", code="cancelled", next_step="Make it again.")
+
+    def withdraw(self) -> None:
+        self._withdrawn = True
+        if self._open is not None:
+            self._open.cancel()

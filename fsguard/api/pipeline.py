@@ -1,0 +1,198 @@
+"""The one way through for every change: resolve, decide, answer, commit."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+
+from fsguard.api.proposal import DraftProposal, concerns_of, targets_of
+from fsguard.api.staleness import check_reads, update_reads
+from fsguard.errors import GuardError, os_failure
+from fsguard.fs.walker import Resolved
+from fsguard.gate import Gate
+from fsguard.policy.calls import Call, Decision
+from fsguard.policy.targets import Target
+from fsguard.receipts import Receipt
+from fsguard.staging.commit import Commit
+from fsguard.staging.draft import Draft
+from fsguard.staging.ledger import Ledger
+from fsguard.staging.plans import Plan
+from fsguard.staging.site import Site
+from fsguard.staging.steps import main_paths
+from fsguard.store import retention
+from fsguard.store.reads import Reads, StoredReads
+
+Planner = Callable[[Draft], object]
+
+# AsyncGuard sets this in its worker thread, to have an ask answered on its event loop.
+answerer: ContextVar[Callable[[Call, Decision], Decision] | None] = ContextVar(
+    "answerer", default=None
+)
+
+# A long-lived guard looks for expired changes once in this many.
+_EXPIRY_INTERVAL = 1024
+
+
+class Pipeline:
+    def __init__(self, gate: Gate, *, durable: bool) -> None:
+        self.gate = gate
+        self.roots = gate.roots
+        self.ledger = Ledger(gate.store, gate.roots, gate.session, durable=durable)
+        self.reads = Reads() if gate.session is None else StoredReads(gate.store, gate.session)
+        self.reports: list[str] = []
+        """What recovery has had to say, since `Guard.recover` last collected it."""
+        self._trusts_mark = False
+        self._commits = 0
+
+    def submit(self, action: str, planner: Planner | None, draft: Draft | None = None) -> Receipt:
+        """Commit what `planner` drafts under the lock, or else a `draft` made earlier."""
+        draft = draft or Draft(self.roots)
+        call = None
+        try:
+            with draft.folders:
+                with self.ledger.lock:
+                    self.recover()
+                    self.plan(draft, planner or Draft.recheck)
+                    if not draft.flips:
+                        self.plan(draft, lambda _: check_reads(draft, self.reads))
+                    call = self._describe(draft, action)
+                    decision = self.gate.admit(call)
+                    if decision.behavior == "allow":
+                        return self._commit(draft, action, call, decision)
+                # Nothing is held while a person thinks.
+                draft.folders.close()
+                decision = self._answer(call, decision)
+                draft.folders.close()
+                with self.ledger.lock:
+                    self.recover()
+                    draft.recheck()
+                    return self._commit(draft, action, call, decision)
+        except (OSError, GuardError) as error:
+            self.gate.record_result(call, False)
+            if isinstance(error, OSError):
+                raise self._explained(error, draft) from error
+            raise
+
+    def plan(self, draft: Draft, planner: Planner) -> None:
+        """Draft some more. A failure can tell of a file's content, so a deny comes before it."""
+        try:
+            planner(draft)
+        except (OSError, GuardError) as error:
+            self.refuse_if_denied(draft, draft.named)
+            if isinstance(error, OSError):
+                raise self._explained(error, draft) from error
+            raise
+        finally:
+            while draft.sources:
+                self.admit_read(draft.sources.pop())
+
+    def refuse_if_denied(self, draft: Draft, named: Mapping[str, tuple[str, ...]]) -> None:
+        targets = [Target(path, aliases) for path, aliases in named.items()]
+        if targets:
+            call = self.gate.edit_call(targets, draft.folders)
+            if self.gate.decide(call).behavior == "deny":
+                self.gate.admit(call)
+
+    def _explained(self, error: OSError, draft: Draft) -> GuardError:
+        path = self.roots.display(next(reversed(draft.named), self.roots.primary))
+        name = error.filename if isinstance(error.filename, str) else ""
+        return os_failure(error.errno, path if name in path else f"{path} (at {name})")
+
+    def admit_read(self, resolved: Resolved, kind: str = "file") -> None:
+        call = self.gate.read_call(Target(resolved.path, resolved.aliases, kind))
+        decision = self.gate.admit(call)
+        if decision.behavior != "allow":
+            self._answer(call, decision)
+
+    def admit_reads(self, shown: Iterable[str]) -> None:
+        """Gate a look at stored content as a read of the paths that it came from."""
+        for path in shown:
+            self.admit_read(Resolved(self.roots.absolute(path), (), False))
+
+    def _answer(self, call: Call, decision: Decision) -> Decision:
+        return (answerer.get() or self.gate.answer)(call, decision)
+
+    def _describe(self, draft: Draft, action: str) -> Call:
+        files = [step.after or step.before for step in draft.steps]
+        sizes = [entry.size for entry in files if entry is not None and entry.kind != "folder"]
+        return self.gate.edit_call(
+            targets_of(draft),
+            draft.folders,
+            concerns=concerns_of(draft, self.ledger.journal, self.gate.settings.quota_bytes),
+            proposal=DraftProposal(draft, action),
+            files=len(sizes),
+            size=sum(sizes),
+        )
+
+    def _commit(self, draft: Draft, action: str, call: Call, decision: Decision) -> Receipt:
+        roots, show = self.roots, self.roots.display
+        extra = [root.path for root in roots.all[1:] if root.writable]
+        plan = Plan(draft.steps, draft.flips, extra)
+        record = self.ledger.begin(action, plan, draft.folders, approved=decision.by_person)
+        Commit(Site(self.ledger, record, draft.folders), draft.cargo).run()
+        # The change has landed, and no failure of housekeeping may say otherwise.
+        with suppress(GuardError, OSError):
+            self.gate.record_result(call, True)
+            update_reads(draft, self.reads)
+            self._keep_within_limits(record.row.id)
+        split = (
+            path
+            for path, before, after, _ in draft.steps
+            if before and after and before.kind == "file" and before.hard_links > 1
+        )
+        return Receipt(
+            record.row.id,
+            action,
+            tuple(map(show, main_paths(draft.steps))),
+            tuple(map(show, split)),
+            tuple(map(show, draft.skipped)),
+            draft.replacements,
+        )
+
+    def _keep_within_limits(self, newest: int) -> None:
+        store, settings = self.gate.store, self.gate.settings
+        self._commits += 1
+        if self.ledger.lock.mark.used > retention.usable(settings.quota_bytes) or (
+            self._commits % _EXPIRY_INTERVAL == 1
+            and retention.has_expired(store, settings.retention_days)
+        ):
+            self.trim(settings.quota_bytes, settings.retention_days, keep=newest)
+        if store.is_new:
+            store.is_new = False
+            self.expire_abandoned()
+
+    def expire_abandoned(self) -> None:
+        # One workspace's short retention is no reason to cut another's.
+        days = max(self.gate.settings.retention_days, retention.DEFAULT_DAYS)
+        retention.expire_abandoned(self.gate.store, days)
+
+    def trim(self, quota: int, days: float, *, keep: int | None = None) -> int:
+        lock = self.ledger.lock
+        dropped = retention.trim(self.ledger.journal, quota, days, keep=keep)
+        lock.set(False, lock.mark.settled, retention.measure(self.gate.store))
+        return dropped
+
+    def recover(self) -> None:
+        """Settle what a dead process left. The caller holds the lock."""
+        # A power cut can lose the mark, but it also ends this process: one full check is enough.
+        if self._trusts_mark and not self.ledger.lock.mark.busy:
+            return
+        from fsguard.staging.recovery import recover
+
+        if report := recover(self.ledger):
+            self.reports.append(report)
+            print(f"fsguard: {report}", file=sys.stderr)
+        self._trusts_mark = True
+
+    def settle(self) -> None:
+        """Wait out or recover a change in progress, so that a reader sees all or none of it."""
+        try:
+            if self._trusts_mark and not self.ledger.lock.peek().busy:
+                return
+        except OSError as error:
+            raise self.gate.store.failure(error) from error
+        if self.gate.store.exists:
+            with self.ledger.lock:
+                self.recover()

@@ -1,0 +1,165 @@
+"""The commands that look at the history, take changes back, and clear the store."""
+
+from __future__ import annotations
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from fsguard.cli.decisions import add_decision_filters, show_decisions
+from fsguard.cli.gating import require_person
+from fsguard.cli.guarded import add_guard_arguments, open_guard, report, show_diff, summary
+from fsguard.cli.options import add_json, natural, typed_path, workspace
+from fsguard.cli.output import print_json, say
+from fsguard.guard import Guard
+from fsguard.receipts import Change
+
+
+def add_log_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-n", "--limit", type=natural, default=20, help="how many; 0 for all (20)")
+    parser.add_argument("--session", metavar="NAME", help="only this session's")
+    parser.add_argument("--decisions", action="store_true", help="the gate's decisions instead")
+    add_decision_filters(parser)
+    add_json(parser)
+
+
+def run_log(args: Namespace) -> int:
+    """List the changes that can be undone, newest first.
+
+    Examples:
+      fsguard log
+      fsguard log --session review -n 0 --json
+      fsguard log --decisions
+    """
+    if args.decisions:
+        return show_decisions(args)
+    with Guard(workspace(args)) as guard:
+        changes = guard.history(args.limit or None, session=args.session)
+    if args.json:
+        print_json([change._asdict() for change in changes])
+    elif changes:
+        from fsguard.terminal import console, table
+
+        headings = ("Id", "When", "Action", "Paths", "Session", "Note")
+        console().print(table(headings, map(_log_row, changes)))
+    else:
+        say("No changes yet.")
+    return 0
+
+
+def _log_row(change: Change) -> tuple[str, ...]:
+    notes = ["undone"] * change.undone + ["approved"] * change.approved + [change.note]
+    return (
+        str(change.id),
+        time.strftime("%b %d %H:%M", time.localtime(change.time)),
+        change.action,
+        summary(change.action, change.paths),
+        change.session or "",
+        ", ".join(filter(None, notes)),
+    )
+
+
+def add_diff_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", help="from `fsguard log` (default: the latest)")
+    add_json(parser)
+
+
+def run_diff(args: Namespace) -> int:
+    """Show what a change did.
+
+    Examples:
+      fsguard diff
+      fsguard diff 12
+    """
+    with Guard(workspace(args)) as guard:
+        return show_diff(args, guard.diff(args.id))
+
+
+def add_redo_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip-conflicts",
+        action="store_true",
+        help="leave what was changed since, and do the rest",
+    )
+    add_guard_arguments(parser)
+
+
+def add_undo_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", help="from `fsguard log` (default: the latest)")
+    add_redo_arguments(parser)
+
+
+def run_undo(args: Namespace) -> int:
+    """Take back one change, or with --session and no id all of that session's.
+
+    Later work is never overwritten: if there is any in the way, nothing changes.
+
+    Examples:
+      fsguard undo
+      fsguard undo 12
+      fsguard undo --session review --skip-conflicts
+    """
+    with open_guard(args) as guard:
+        receipt = guard.undo(args.id, session=args.session, skip_conflicts=args.skip_conflicts)
+    return report(args, receipt, "Undid the change to")
+
+
+def run_redo(args: Namespace) -> int:
+    """Take back the latest undo.
+
+    Examples:
+      fsguard redo
+    """
+    with open_guard(args) as guard:
+        return report(args, guard.redo(skip_conflicts=args.skip_conflicts), "Redid the change to")
+
+
+def add_gc_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--days", type=natural, help="keep only this many days")
+    parser.add_argument("--mib", type=natural, help="keep only this many MiB")
+    add_json(parser)
+
+
+def run_gc(args: Namespace) -> int:
+    """Drop changes past the quota or the age limit, and the stores of deleted workspaces.
+
+    This also happens by itself. Going below the limits needs a person at a terminal.
+
+    Examples:
+      fsguard gc
+      fsguard gc --days 7
+    """
+    with Guard(workspace(args)) as guard:
+        settings = guard.gate.settings
+        quota = settings.quota_bytes if args.mib is None else args.mib << 20
+        days = settings.retention_days if args.days is None else args.days
+        if quota < settings.quota_bytes or days < settings.retention_days:
+            require_person("Drop changes that could still be undone?")
+        dropped = guard.gc(quota_bytes=quota, retention_days=days)
+    if args.json:
+        print_json({"dropped": dropped})
+    else:
+        say(f"Changes dropped: {dropped:,}")
+    return 0
+
+
+def add_purge_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", help="a file, or a folder for all in it")
+    add_json(parser)
+
+
+def run_purge(args: Namespace) -> int:
+    """Erase every stored copy of a file, such as one that held a secret.
+
+    The file itself stays. Its changes can no longer be undone. Needs a person at a terminal.
+
+    Examples:
+      fsguard purge .env
+    """
+    with Guard(workspace(args)) as guard:
+        require_person(f"Erase every stored copy of {args.path}, for good?")
+        erased = guard.purge(typed_path(args, args.path))
+    if args.json:
+        print_json({"erased": erased})
+    else:
+        say(f"Changes from which it was erased: {erased:,}")
+    return 0

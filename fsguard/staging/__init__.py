@@ -1,0 +1,1 @@
+"""Transactions: drafting a change, committing it, undoing it, and recovery."""

@@ -1,0 +1,227 @@
+"""A change being put together, and the workspace as it would be afterwards."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fsguard.errors import GuardError, os_failure
+from fsguard.fs.folders import NO_SUCH_FOLDER, Folders, Found
+from fsguard.fs.paths import StrPath, ancestors, is_within, join, parent_of
+from fsguard.fs.reading import CHUNK_BYTES, kind_of, not_a_file
+from fsguard.fs.roots import Roots
+from fsguard.fs.walker import MAX_PATH_BYTES, Resolved, resolve
+from fsguard.staging.looking import listing, look
+from fsguard.staging.steps import FOLDER, Entry, Step, changed_meanwhile, is_folder, unchanged
+
+MAX_ENTRIES = 1_000_000
+
+# Old content beyond this is read again when it is snapshotted.
+_MEMORY_BYTES = 32 << 20
+
+
+class Unread(NamedTuple):
+    """Something that this draft moves, and has had no need to read."""
+
+    kind: str
+    path: str
+
+
+Cargo = dict[str, Entry | Unread]
+"""What a move carries, by the rest of its path: "" for itself, "/name" for what is in it."""
+
+
+class Draft:
+    """Touches nothing. Paths are real ones, as `resolve` gives them."""
+
+    def __init__(self, roots: Roots) -> None:
+        self.roots = roots
+        self.folders = Folders(roots)
+        self.steps: list[Step] = []
+        self.cargo: dict[int, Cargo] = {}
+        self.named: dict[str, tuple[str, ...]] = {}
+        """The paths that callers asked to change, each with its aliases."""
+        self.sources: list[Resolved] = []
+        """Files whose content the change copies, which the gate judges as reads."""
+        self.expected: set[str] = set()
+        """Paths whose content the caller vouched for by hash."""
+        self.flips: list[int] = []
+        self.skipped: list[str] = []
+        self.replacements = 0
+        self.revision = 0
+        self._pending: dict[str, Entry | Unread | None] = {}
+        self._pending_names: dict[str, set[str]] = {}
+        self._open_steps: dict[str, int] = {}
+        self.found: dict[str, Entry | None] = {}
+        self._links: dict[str, str] = {}
+        self._memory = 0
+
+    def resolve(self, path: StrPath, *, follow: bool = True) -> Resolved:
+        return resolve(self.roots, path, self._probe, follow=follow)
+
+    def name(self, path: StrPath, *, follow: bool = True) -> Resolved:
+        """Resolve a path that is to be changed, so that the gate judges every spelling of it."""
+        resolved = resolve(self.roots, path, self._probe, follow=follow)
+        self.named[resolved.path] = self.named.get(resolved.path, ()) + resolved.aliases
+        return resolved
+
+    def _probe(self, path: str, last: bool) -> Found | str:
+        if path in self._pending:
+            kind = self.kind(path)
+            if kind == "link" and (entry := self.entry(path)):
+                return entry.digest
+            return (
+                Found.MISSING if kind is None else Found.FOLDER if kind == "folder" else Found.OTHER
+            )
+        try:
+            found = self.folders.probe(path, last)
+        except OSError as error:
+            if error.errno in NO_SUCH_FOLDER and parent_of(path) in self._pending:
+                return Found.MISSING
+            raise
+        if isinstance(found, str):
+            self._links[path] = found
+        return found
+
+    def locate(self, path: str) -> Entry | str | None:
+        """The entry that this draft puts at `path`, or else where on the disk to find it now."""
+        pending = self._pending.get(path, path)
+        return pending.path if isinstance(pending, Unread) else pending
+
+    def kind(self, path: str) -> str | None:
+        if path in self._pending:
+            pending = self._pending[path]
+            return None if pending is None else pending.kind
+        status = self.folders.status(path)
+        return None if status is None else kind_of(status.st_mode)
+
+    def size(self, path: str) -> int:
+        located = self.locate(path)
+        if isinstance(located, str):
+            status = self.folders.status(located)
+            return status.st_size if status else 0
+        return located.size if located else 0
+
+    def entry(self, path: str) -> Entry | None:
+        located = self.locate(path)
+        return self.on_disk(located) if isinstance(located, str) else located
+
+    def on_disk(self, path: str) -> Entry | None:
+        if path not in self.found:
+            self.folders.trim()
+            keep = CHUNK_BYTES if self._memory < _MEMORY_BYTES else 0
+            entry = self.found[path] = look(self.folders, path, keep)
+            if entry is not None and entry.size <= keep:
+                self._memory += entry.size
+        return self.found[path]
+
+    def listing(self, path: str) -> dict[str, str]:
+        self.folders.trim()
+        kinds = listing(self.folders, path)
+        for name in self._pending_names.get(path, ()):
+            if (pending := self._pending[join(path, name)]) is None:
+                kinds.pop(name, None)
+            else:
+                kinds[name] = pending.kind
+        return kinds
+
+    def below(self, path: str) -> Iterator[tuple[str, str]]:
+        """Each path in a folder's tree with its kind, folders before what they hold."""
+        waiting, count = [path], len(self.steps)
+        while waiting:
+            folder = waiting.pop()
+            kinds = self.listing(folder)
+            count += len(kinds)
+            _check_size(count)
+            for name, kind in sorted(kinds.items()):
+                yield (inner := join(folder, name)), kind
+                if kind == "folder":
+                    waiting.append(inner)
+
+    def put(self, path: str, after: Entry | None) -> None:
+        """Make `path` hold `after`, with any missing parents. A folder must be empty to go."""
+        before = self.entry(path)
+        if before is None:
+            self._make_parents(path)
+        elif before.kind == "special":
+            raise not_a_file(before.kind, self.roots.display(path))
+        elif before.kind == "folder":
+            self.refuse_root(path)
+        if before and after and is_folder(before) != is_folder(after):
+            self.put(path, None)
+            before = None
+        index = self._open_steps.pop(path, len(self.steps))
+        if index < len(self.steps):
+            self.steps[index] = self.steps[index]._replace(after=after)
+        else:
+            _check_size(index + 1)
+            self.steps.append(Step(path, before, after))
+        if after is not None and after.kind != "folder":
+            self._open_steps[path] = index
+        self._set(path, after)
+
+    def move(self, origin: str, path: str) -> None:
+        """Rename something that exists to a free name, with any missing parents."""
+        kind = self.kind(origin) or ""
+        inside = dict(self.below(origin)) if kind == "folder" else {}
+        self._make_parents(path)
+        cargo: Cargo = {}
+        for old, old_kind in {origin: kind, **inside}.items():
+            cargo[old[len(origin) :]] = self._pending.get(old) or Unread(old_kind, old)
+            self._set(old, None)
+        for rest, item in cargo.items():
+            self._set(path + rest, item)
+        self.cargo[len(self.steps)] = cargo
+        self.steps.append(Step(path, None, Entry(kind), origin))
+        self._open_steps.clear()
+
+    def _make_parents(self, path: str) -> None:
+        if len(path) > MAX_PATH_BYTES + len(self.roots.primary):
+            raise os_failure(errno.ENAMETOOLONG, self.roots.display(path)[:80])
+        missing = []
+        for folder in ancestors(path):
+            kind = self.kind(folder)
+            if kind == "folder":
+                break
+            if kind is not None:
+                raise os_failure(errno.ENOTDIR, self.roots.display(folder))
+            missing.append(folder)
+        for folder in reversed(missing):
+            self.steps.append(Step(folder, None, FOLDER))
+            self._set(folder, FOLDER)
+
+    def refuse_root(self, path: str) -> None:
+        for root in self.roots.all:
+            if is_within(root.path, path):
+                raise GuardError(
+                    f"{root.path} is a root, and cannot itself be moved, removed or changed.",
+                    code="is_a_root",
+                    path=self.roots.display(path),
+                    next_step="Name something inside it.",
+                )
+
+    def _set(self, path: str, item: Entry | Unread | None) -> None:
+        self._pending[path] = item
+        folder, _, name = path.rpartition("/")
+        self._pending_names.setdefault(folder or "/", set()).add(name)
+        self.revision += 1
+
+    def recheck(self) -> None:
+        """Raise if anything that this draft read has changed since."""
+        for path, text in self._links.items():
+            if self.folders.probe(path, True) != text:
+                raise changed_meanwhile(self.roots.display(path))
+        for path, known in self.found.items():
+            self.folders.trim()
+            if not unchanged(look(self.folders, path), known):
+                raise changed_meanwhile(self.roots.display(path))
+
+
+def _check_size(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise GuardError(
+            f"This change has more than the limit of {MAX_ENTRIES:,} entries.",
+            code="too_large",
+            next_step="Make it in parts.",
+        )

@@ -1,0 +1,156 @@
+"""Writes changes into the journal, with their snapshots, and settles them there."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fsguard.fs.folders import Folders
+from fsguard.fs.roots import Roots
+from fsguard.staging import plans
+from fsguard.staging.looking import LiveFile, content_of
+from fsguard.staging.plans import Plan
+from fsguard.staging.steps import Entry, Step, rounds
+from fsguard.store.database import Store
+from fsguard.store.journal import RESCUE, Journal, Row
+from fsguard.store.lock import WorkspaceLock
+from fsguard.store.packs import INLINE_BYTES, Extent, Pack, PackWriter
+from fsguard.text import printable
+
+# New content is kept for `diff` alone, so only this much of it for one change.
+_NEW_CONTENT_BYTES = 8 << 20
+# The most that a row wastes of its pages.
+_ROW_SLACK = 4096
+
+
+class Record(NamedTuple):
+    """A change that is in the journal. Its content no longer depends on the workspace."""
+
+    row: Row
+    plan: Plan
+    rounds: list[range]
+
+
+class Ledger:
+    """Its caller holds `lock`."""
+
+    def __init__(self, store: Store, roots: Roots, session: str | None, *, durable: bool) -> None:
+        self.store = store
+        self.roots = roots
+        self.session = session
+        self.durable = durable
+        self.journal = Journal(store)
+        self.lock = WorkspaceLock(store)
+        self.last_id = 0
+        """The highest id in use, if the mark does not show it yet."""
+
+    def begin(self, action: str, plan: Plan, folders: Folders, *, approved: bool = False) -> Record:
+        """Record a change and its old content. After this, recovery answers for it."""
+        _, settled, used = self.lock.mark
+        self.lock.set(True, settled, used)
+        return self.add(action, plan, folders, approved=approved)
+
+    def add(
+        self, action: str, plan: Plan, folders: Folders, *, approved: bool = False, note: str = ""
+    ) -> Record:
+        token = os.urandom(8).hex()
+        writer = PackWriter(self.store, token)
+
+        def keep(path: str, entry: Entry) -> None:
+            if isinstance(entry.content, bytes):
+                writer.add((entry.content,))
+            else:
+                if action != RESCUE:
+                    folders.trim()
+                writer.add(content_of(entry, self.roots.display(path)))
+
+        try:
+            offsets = plans.fill_pack(_files_to_keep(plan.steps), keep)
+            pack = writer.finish(flush=self.durable)
+        except BaseException:
+            writer.discard()
+            raise
+        text = plans.encode(plan, offsets, self.roots)
+        self.last_id = change = max(self.last_id, self.lock.mark.settled) + 1
+        size, spilled = len(text) + writer.size, writer.size if isinstance(pack, str) else 0
+        row = Row(
+            change,
+            time.time(),
+            self.session,
+            action,
+            token,
+            approved,
+            False,
+            size,
+            spilled,
+            note,
+            text,
+        )
+        record = Record(row, _from_pack(plan, pack, offsets), rounds(plan.steps))
+        if plan.flips or len(record.rounds) > 1:
+            with self.store.transaction(flush=self.durable):
+                self.journal.add(row, pack, flush=False)
+                self.journal.flip_undone(plan.flips)
+                self.set_progress(record, record.rounds[0].stop)
+        else:
+            self.journal.add(row, pack, flush=self.durable)
+        return record
+
+    def load(self, row: Row) -> Record:
+        plan = plans.decode(row.plan, self.journal.pack(row), self.roots)
+        return Record(row, plan, rounds(plan.steps))
+
+    def set_progress(self, record: Record, reach: int, rewriting: int | None = None) -> None:
+        """Steps from `reach` on have not begun. Step `rewriting` may be half written."""
+        self.journal.set_progress(record.row.id, reach, rewriting, flush=self.durable)
+
+    def rescue(self, step: Step, folders: Folders) -> int:
+        """Keep somebody's file that a race displaced, as a change that `undo` takes back."""
+        note = f"A save of {printable(self.roots.display(step.path))} raced with another change."
+        return self.add(RESCUE, Plan([step]), folders, note=note).row.id
+
+    def withdraw(self, record: Record, note: str) -> None:
+        """Strike out a change that was taken back. With a note, its snapshots stay."""
+        with self.store.transaction(flush=self.durable):
+            self.journal.flip_undone(record.plan.flips)
+            if note:
+                self.journal.mark_interrupted(record.row, note)
+            else:
+                self.journal.remove(record.row)
+        if record.row.spilled:
+            self.journal.drop_unused_packs()
+
+    def settle(self, record: Record | None) -> None:
+        _, settled, used = self.lock.mark
+        # Recovery can tell by looking whether one step has happened. After several, a lost mark
+        # and a person's edit would make a finished change look half done.
+        flush = self.durable and record is not None and len(record.plan.steps) > 1
+        used += record.row.size + _ROW_SLACK if record else 0
+        self.lock.set(False, max(self.last_id, settled), used, flush=flush)
+
+
+def _files_to_keep(steps: Sequence[Step]) -> Iterator[tuple[str, Entry]]:
+    allowance = _NEW_CONTENT_BYTES
+    for path, before, after, origin in steps:
+        if before is not None and before.kind == "file":
+            yield path, before
+        if after is None or after.kind != "file" or origin is not None:
+            continue
+        # Content that comes from the workspace may be gone by the time it is staged.
+        if isinstance(after.content, LiveFile) or after.size <= min(allowance, INLINE_BYTES):
+            allowance -= after.size
+            yield path, after
+
+
+def _from_pack(plan: Plan, pack: Pack, offsets: plans.Offsets) -> Plan:
+    """Point content that was read from the workspace at its snapshot."""
+
+    def moved(entry: Entry | None) -> Entry | None:
+        if entry is None or not isinstance(entry.content, LiveFile):
+            return entry
+        return entry._replace(content=Extent(pack, offsets[entry.digest], entry.size))
+
+    steps = [Step(path, moved(old), moved(new), origin) for path, old, new, origin in plan.steps]
+    return Plan(steps, plan.flips, plan.roots)

@@ -1,0 +1,105 @@
+"""Reads what is at a name into an `Entry`, and an entry's content back out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from fsguard.fs import syscalls
+from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
+from fsguard.fs.metadata import Metadata, read_metadata
+from fsguard.fs.reading import CHUNK_BYTES, chunks, kind_of, list_folder, open_file
+from fsguard.staging.steps import Entry, changed_meanwhile
+from fsguard.store.packs import Extent, lost_snapshot
+
+
+class LiveFile(NamedTuple):
+    """Content that is still only in the file it was found in."""
+
+    folders: Folders
+    path: str
+
+    def chunks(self) -> Iterator[bytes]:
+        fd, _ = open_file(self.folders, self.path)
+        try:
+            yield from chunks(fd)
+        finally:
+            os.close(fd)
+
+
+def look(folders: Folders, path: str, keep: int = CHUNK_BYTES) -> Entry | None:
+    """What is at `path`, through no link. A file of up to `keep` bytes is kept in memory."""
+    try:
+        folder, name = folders.parent(path)
+        status = os.lstat(name, dir_fd=folder)
+        kind = kind_of(status.st_mode)
+        if kind == "link":
+            owner = Metadata(owner=(status.st_uid, status.st_gid))
+            return Entry(kind, os.readlink(name, dir_fd=folder), 0, owner)
+        if kind == "special":
+            return Entry(kind)
+        fd = syscalls.open_at(folder, name)
+    except OSError as error:
+        if error.errno in NO_SUCH_FOLDER:
+            return None
+        raise
+    try:
+        status = os.fstat(fd)
+        kind, metadata = kind_of(status.st_mode), read_metadata(fd, status)
+        if kind != "file":
+            return Entry(kind, "", 0, metadata, None, status.st_nlink)
+        size = status.st_size
+        if size <= keep and len(data := os.read(fd, size + 1)) == size:
+            return Entry(kind, sha256(data).hexdigest(), size, metadata, data, status.st_nlink)
+        digest, size = hash_of(fd)
+        return Entry(kind, digest, size, metadata, LiveFile(folders, path), status.st_nlink)
+    finally:
+        os.close(fd)
+
+
+def hash_of(fd: int) -> tuple[str, int]:
+    """The SHA-256 and the size of an open file."""
+    digest, size = sha256(), 0
+    for chunk in chunks(fd):
+        digest.update(chunk)
+        size += len(chunk)
+    return digest.hexdigest(), size
+
+
+def listing(folders: Folders, path: str) -> dict[str, str]:
+    """The kind of each name in a folder; nothing if there is no such folder."""
+    try:
+        return list_folder(folders, path)
+    except OSError as error:
+        if error.errno in NO_SUCH_FOLDER:
+            return {}
+        raise
+
+
+def content_of(entry: Entry, shown: str) -> Iterator[bytes]:
+    """A file's content, which ends in an error unless it has the entry's hash."""
+    source = entry.content
+    if isinstance(source, bytes):
+        yield source
+        return
+    digest = sha256()
+    for chunk in source.chunks() if source is not None else ():
+        digest.update(chunk)
+        yield chunk
+    if digest.hexdigest() != entry.digest:
+        stored = source is None or isinstance(source, Extent)
+        raise lost_snapshot(shown) if stored else changed_meanwhile(shown)
+
+
+def whole_content(entry: Entry, shown: str) -> bytes:
+    return b"".join(content_of(entry, shown))
+
+
+def first_bytes(entry: Entry | None) -> bytes:
+    """Enough of a file's start to tell its encoding, or that it is a git HEAD."""
+    content = None if entry is None else entry.content
+    if content is None:
+        return b""
+    return (content if isinstance(content, bytes) else next(content.chunks(), b""))[:256]

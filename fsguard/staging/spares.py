@@ -1,0 +1,70 @@
+"""The spare name of each step, where new content is staged and old content is parked."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
+from fsguard.fs.paths import ancestors, join, parent_of
+from fsguard.staging.steps import Step, is_folder
+
+PREFIX = ".fsguard-"
+
+
+class Spares:
+    """Follow from the journal alone, so that recovery finds every one of them.
+
+    A spare name is beside its step's path. If the change also moves or removes a folder above,
+    what is parked would go with it, so it waits in a private shelf beside that folder instead.
+    """
+
+    def __init__(self, token: str, steps: Sequence[Step]) -> None:
+        self._name = PREFIX + token
+        self._steps = steps
+        self._unstable = {
+            end for s in steps if is_folder(s.before) or is_folder(s.after) for end in s.ends
+        }
+        self._shelves: dict[str, str | None] = {}
+
+    def path(self, index: int) -> str:
+        step = self._steps[index]
+        shelf = self._shelf(step) if self._unstable else None
+        return f"{shelf}/{index}" if shelf else self.beside(index)
+
+    def beside(self, index: int) -> str:
+        return join(parent_of(self._steps[index].path), f"{self._name}-{index}")
+
+    def _shelf(self, step: Step) -> str | None:
+        if step.before is None:
+            return None
+        parent = parent_of(step.path)
+        if parent not in self._shelves:
+            above = [folder for folder in ancestors(step.path) if folder in self._unstable]
+            self._shelves[parent] = join(parent_of(above[-1]), self._name) if above else None
+        return self._shelves[parent]
+
+    def prepare(self, folders: Folders, index: int) -> str:
+        """A step's spare name, in a folder that exists."""
+        if self._unstable and (shelf := self._shelf(self._steps[index])):
+            try:
+                folders.open(shelf)
+            except FileNotFoundError:
+                folder, name = folders.parent(shelf)
+                os.mkdir(name, 0o700, dir_fd=folder)
+        return self.path(index)
+
+    def remove_shelves(self, folders: Folders) -> list[str]:
+        """Remove the emptied shelves, and return the folders that they were in."""
+        if not self._unstable:
+            return []
+        shelves = set(filter(None, map(self._shelf, self._steps)))
+        for shelf in shelves:
+            folders.release(shelf)
+            try:
+                folder, name = folders.parent(shelf)
+                os.rmdir(name, dir_fd=folder)
+            except OSError as error:
+                if error.errno not in NO_SUCH_FOLDER:
+                    raise
+        return list(map(parent_of, shelves))

@@ -1,0 +1,121 @@
+"""The moves that a commit and a rollback are made of."""
+
+from __future__ import annotations
+
+import errno
+import os
+from contextlib import suppress
+
+from fsguard.fs import syscalls
+from fsguard.fs.folders import Folders
+from fsguard.fs.metadata import Metadata, apply_metadata
+from fsguard.staging.looking import content_of
+from fsguard.staging.spool import Spool
+from fsguard.staging.steps import PLAIN, Entry
+
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_NOT_OURS_TO_SET = syscalls.UNSUPPORTED | {errno.EPERM}
+
+# The suffix of the third name that a swap needs where the filesystem cannot exchange two.
+ASIDE = "-aside"
+
+
+def stage(folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool) -> int | None:
+    """Make `entry` at a spare name, and return its descriptor (a link has none).
+
+    Without `exact`, an owner or attribute that this user cannot set is done without: a removed
+    file is better back as ours than not at all. The caller unlinks the name after a failure.
+    """
+    folder, name = folders.parent(spare)
+    # Private until its owner and mode are set. With no mode to set, the umask and ACLs decide.
+    plain = entry.metadata.mode is None
+    if entry.kind == "link":
+        os.symlink(entry.digest, name, dir_fd=folder)
+        if entry.metadata.owner is not None:
+            syscalls.chown_link(folder, name, entry.metadata.owner)
+        return None
+    if entry.kind == "folder":
+        os.mkdir(name, 0o777 if plain else 0o700, dir_fd=folder)
+        fd, empty = syscalls.open_at(folder, name, os.O_RDONLY | os.O_DIRECTORY), False
+    elif isinstance(entry.content, Spool) and _link(entry.content, entry, folder, name):
+        fd, empty = os.dup(entry.content.fd), False
+    else:
+        mode = 0o600 if not plain else 0o777 if entry.executable else 0o666
+        fd, empty = syscalls.open_at(folder, name, _NEW_FILE, mode), True
+    try:
+        if empty:
+            for chunk in content_of(entry, shown):
+                syscalls.write_all(fd, chunk)
+        if entry.metadata is not PLAIN:
+            _set_metadata(fd, entry.metadata, exact)
+    except BaseException:
+        os.close(fd)
+        raise
+    return fd
+
+
+def _link(spool: Spool, entry: Entry, folder: int, name: str) -> bool:
+    if entry.metadata.mode is not None:
+        os.fchmod(spool.fd, 0o600)
+    return not entry.executable and spool.link(folder, name)
+
+
+def _set_metadata(fd: int, metadata: Metadata, exact: bool) -> None:
+    try:
+        apply_metadata(fd, metadata)
+    except OSError as error:
+        if exact or error.errno not in _NOT_OURS_TO_SET:
+            raise
+        with suppress(OSError):
+            apply_metadata(fd, Metadata(attributes=metadata.attributes))
+        # Set-id bits were meant for the other owner.
+        apply_metadata(fd, Metadata(mode=metadata.mode and metadata.mode & 0o1777))
+
+
+def rename_new(folders: Folders, origin: str, path: str) -> None:
+    syscalls.rename_new(*folders.parent(origin), *folders.parent(path))
+
+
+def exchange(folders: Folders, spare: str, path: str) -> None:
+    """Swap what is at a spare name with what is at `path`."""
+    shelf, spare_name = folders.parent(spare)
+    folder, name = folders.parent(path)
+    if syscalls.exchange(shelf, spare_name, folder, name):
+        return
+    aside = spare_name + ASIDE
+    try:
+        # A second name keeps `path` from ever being missing.
+        os.link(name, aside, src_dir_fd=folder, dst_dir_fd=shelf, follow_symlinks=False)
+    except OSError as error:
+        if error.errno not in _NOT_OURS_TO_SET:
+            raise
+        os.rename(name, aside, src_dir_fd=folder, dst_dir_fd=shelf)
+    try:
+        os.rename(spare_name, name, src_dir_fd=shelf, dst_dir_fd=folder)
+    finally:
+        finish_exchange(folders, spare, path)
+
+
+def finish_exchange(folders: Folders, spare: str, path: str) -> None:
+    """Bring an exchange by three names, wherever it stopped, to before or after."""
+    shelf, spare_name = folders.parent(spare)
+    aside = spare_name + ASIDE
+    if syscalls.lstat(shelf, aside) is None:
+        return
+    if syscalls.lstat(shelf, spare_name) is None:
+        os.rename(aside, spare_name, src_dir_fd=shelf, dst_dir_fd=shelf)
+    elif syscalls.lstat(*folders.parent(path)) is None:
+        rename_new(folders, spare + ASIDE, path)
+    else:
+        os.unlink(aside, dir_fd=shelf)
+
+
+def unlink(folders: Folders, spare: str, kind: str) -> None:
+    folder, name = folders.parent(spare)
+    try:
+        if kind == "folder":
+            os.rmdir(name, dir_fd=folder)
+        else:
+            os.unlink(name, dir_fd=folder)
+    except FileNotFoundError:
+        pass

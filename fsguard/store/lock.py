@@ -1,0 +1,84 @@
+"""The lock that lets one change at a time into a workspace."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import struct
+import threading
+from typing import NamedTuple
+
+from fsguard.fs import syscalls
+from fsguard.store.database import Store
+
+_FORMAT = struct.Struct("<?qq")
+
+
+class Mark(NamedTuple):
+    """The lock file's content. Keeping it there saves each change a second database write."""
+
+    busy: bool = True
+    """A change was begun and not settled."""
+
+    settled: int = 0
+    """No change up to this id needs recovery."""
+
+    used: int = 0
+    """An upper estimate of the store's size in bytes."""
+
+
+class WorkspaceLock:
+    """Excludes threads and processes. The kernel frees it when its holder dies."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._mutex = threading.Lock()
+        self._fd = -1
+        self.mark = Mark()
+
+    def __enter__(self) -> None:
+        self._store.connect()
+        self._mutex.acquire()
+        try:
+            if self._fd < 0:
+                flags = os.O_RDWR | os.O_CREAT | syscalls.SAFE_FLAGS
+                self._fd = os.open(self._store.file("lock"), flags, 0o600)
+            fcntl.flock(self._fd, fcntl.LOCK_EX)
+            self.mark = self.peek()
+        except BaseException as error:
+            self.__exit__()
+            if isinstance(error, OSError):
+                raise self._store.failure(error) from error
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._fd >= 0:
+                fcntl.flock(self._fd, fcntl.LOCK_UN)
+        except OSError:
+            self._close()  # Closing unlocks too.
+        finally:
+            self._mutex.release()
+
+    def peek(self) -> Mark:
+        """The mark as it is now. One that is missing or cut short asks for recovery."""
+        data = os.pread(self._fd, _FORMAT.size, 0) if self._fd >= 0 else b""
+        return Mark._make(_FORMAT.unpack(data)) if len(data) == _FORMAT.size else Mark()
+
+    def set(self, busy: bool, settled: int, used: int, *, flush: bool = False) -> None:
+        try:
+            os.pwrite(self._fd, _FORMAT.pack(busy, settled, used), 0)
+            if flush:
+                syscalls.flush(self._fd)
+        except OSError as error:
+            raise self._store.failure(error) from error
+        self.mark = Mark(busy, settled, used)
+
+    def close(self) -> None:
+        with self._mutex:
+            self._close()
+
+    def _close(self) -> None:
+        fd, self._fd = self._fd, -1
+        if fd >= 0:
+            os.close(fd)

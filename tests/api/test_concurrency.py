@@ -1,0 +1,99 @@
+"""Threads, processes and cancelled tasks on one workspace."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import fsguard
+from tests.trees import build
+
+
+def test_threads_lose_no_edit(root):
+    build(root, {"f": "END"})
+    with fsguard.Guard(root, durable=False) as guard, ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: guard.edit("f", "END", f"{n} END"), range(200)))
+    assert sorted(map(int, (root / "f").read_text().split()[:-1])) == list(range(200))
+
+
+def test_processes_lose_no_edit_and_share_one_history(root):
+    build(root, {"f": "END"})
+    script = """if True:
+        import fsguard, sys
+        with fsguard.Guard(sys.argv[1], durable=False) as guard:
+            for _ in range(40):
+                guard.edit("f", "END", "x END")
+    """
+    writers = [subprocess.Popen([sys.executable, "-c", script, root]) for _ in range(5)]
+    assert [writer.wait(60) for writer in writers] == [0] * 5
+    assert (root / "f").read_text().count("x") == 200
+    with fsguard.Guard(root, durable=False) as guard:
+        for _ in range(200):
+            guard.undo()
+    assert (root / "f").read_text() == "END"
+
+
+def test_a_cancelled_call_leaves_no_change_or_a_recorded_one(root):
+    async def main():
+        async with fsguard.AsyncGuard(root) as guard:
+            for n in range(40):
+                task = asyncio.create_task(guard.write(f"f{n}", "x"))
+                await asyncio.sleep(n * 2e-5)
+                task.cancel()
+                await asyncio.wait([task])
+                recorded = {path for change in await guard.history() for path in change.paths}
+                assert set(os.listdir(root)) == recorded
+
+    asyncio.run(main())
+
+
+def test_cancelling_withdraws_the_ask(root):
+    async def main():
+        asked, withdrawn = asyncio.Event(), asyncio.Event()
+
+        async def approver(request):
+            asked.set()
+            try:
+                await asyncio.sleep(60)
+            finally:
+                withdrawn.set()
+            return True
+
+        async with fsguard.AsyncGuard(root, approver=approver) as guard:
+            task = asyncio.create_task(guard.write("CLAUDE.md", "x"))
+            await asked.wait()
+            await guard.write("other", "the loop and the guard are both free")
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            await asyncio.wait_for(withdrawn.wait(), 10)
+
+    asyncio.run(main())
+    assert os.listdir(root) == ["other"]
+
+
+def test_no_descriptor_is_leaked(root):
+    def use():
+        with fsguard.Guard(root) as guard:
+            guard.write("a/b/f", "x")
+            with guard.open("a/big", "wb") as file:
+                file.write(bytes(2 << 20))
+            for path in ("../out", "a", "a/b/f/g", "a/.git/x"):
+                with pytest.raises(fsguard.GuardError):
+                    guard.write(path, "x")
+            guard.move("a", "c")
+            guard.remove("c", recursive=True)
+
+    use()
+    before = len(os.listdir("/dev/fd"))
+    use()
+    assert len(os.listdir("/dev/fd")) <= before
+
+
+def test_a_stream_that_is_dropped_lands_nothing(root):
+    with fsguard.Guard(root) as guard:
+        guard.open("f", "wb").write(b"half")
+    assert os.listdir(root) == []

@@ -1,0 +1,86 @@
+import json
+import os
+
+import pytest
+
+from tests.commands import fsguard
+from tests.trees import Link, build, contents, picture
+
+
+def test_every_edit_and_its_undo(root):
+    build(root, {"old.py": "a = 1\n", "build/x": ""})
+    before = picture(root)
+    patch = "--- a/pkg/old.py\n+++ b/pkg/old.py\n@@ -1 +1 @@\n-a = 2\n+a = 3\n"
+    for words, stdin in (
+        (["write", "new/f"], "text"),
+        (["edit", "old.py", "1", "2"], ""),
+        (["mv", "old.py", "pkg/"], ""),
+        (["patch"], patch),
+        (["rm", "-r", "build"], ""),
+    ):
+        assert fsguard(*words, cwd=root, stdin=stdin).returncode == 0
+    assert contents(root) == {"new": None, "new/f": "text", "pkg": None, "pkg/old.py": "a = 3\n"}
+    assert "old.py to pkg/old.py" in fsguard("log", cwd=root).stdout
+    assert fsguard("diff", 4, cwd=root).stdout.endswith(patch)
+    log = json.loads(fsguard("log", "--json", cwd=root).stdout)
+    assert [change["action"] for change in log] == ["remove", "patch", "move", "edit", "write"]
+    for _ in log:
+        assert fsguard("undo", cwd=root).returncode == 0
+    assert picture(root) == before
+    assert json.loads(fsguard("redo", "--json", cwd=root).stdout)["paths"] == ["new/f"]
+
+
+def test_a_dry_run_shows_the_patch_and_changes_nothing(root):
+    patch = "--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+x\n"
+    assert fsguard("patch", "--dry-run", cwd=root, stdin=patch).stdout.endswith(patch)
+    assert os.listdir(root) == []
+
+
+def test_paths_start_from_the_current_folder_or_from_c(root):
+    build(root, {".git": None, "sub": None})
+    assert "Wrote sub/a" in fsguard("write", "a", cwd=root / "sub").stdout
+    assert "Wrote b" in fsguard("write", "../b", cwd=root / "sub").stdout
+    assert "Wrote c" in fsguard("-C", "..", "write", "c", cwd=root / "sub").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "exit_code", "code"),
+    [
+        (["edit", "f", "absent", "x"], 1, "no_match"),
+        (["write", "loop"], 1, "link_loop"),
+        (["write", "fifo"], 1, "not_a_file"),
+        (["patch"], 1, "bad_patch"),
+        (["undo"], 1, "nothing_to_undo"),
+        (["-C", "missing", "write", "f"], 2, "bad_root"),
+        (["write", "CLAUDE.md", "--dangerously-bypass-permissions"], 3, "approval_required"),
+        (["write", "../f"], 4, "escape"),
+        (["write", "f", "--mode", "plan"], 4, None),
+        (["write", "f", "--expect", "0" * 64], 5, "conflict"),
+    ],
+)
+def test_refusals(root, words, exit_code, code):
+    build(root, {"f": "old", "loop": Link("loop")})
+    os.mkfifo(root / "fifo")
+    before = picture(root)
+    done = fsguard(*words, "--json", cwd=root, stdin="junk")
+    refusal = json.loads(done.stdout)
+    assert (done.returncode, refusal["code"]) == (exit_code, code or refusal["code"])
+    assert refusal["message"] and refusal["next_step"]
+    assert ("request_id" in refusal) == (exit_code == 3)
+    assert picture(root) == before
+
+
+@pytest.mark.parametrize("words", [["purge", "f"], ["gc", "--days", "0"]])
+def test_erasing_history_needs_a_person(root, words):
+    fsguard("write", "f", cwd=root)
+    assert fsguard(*words, cwd=root, stdin="y\n").returncode != 0
+    assert fsguard("gc", cwd=root).stdout == "Changes dropped: 0\n"
+    assert fsguard("undo", cwd=root).returncode == 0
+
+
+def test_names_stay_text(root):
+    name = "[bold]\x1b[2J\n\u202e\udcff"
+    shown = fsguard("write", name, cwd=root).stdout + fsguard("log", cwd=root).stdout
+    shown += fsguard("edit", name, "a", "b", cwd=root).stderr
+    assert shown.count("[bold]\\x1b[2J") == 3
+    assert "\x1b" not in shown and "\u202e" not in shown
