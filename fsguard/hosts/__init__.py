@@ -1,0 +1,1 @@
+"""Ways for agents to reach the guard: hook protocols, the MCP server and SDK adapters."""
