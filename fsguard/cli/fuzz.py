@@ -17,7 +17,7 @@ from fsguard.errors import ConfigError
 from fsguard.race import engine, findings
 from fsguard.race.findings import Finding, Report
 from fsguard.race.mcp_target import McpTarget
-from fsguard.race.plan import FAULTS, SCHEDULE, STRESS, Plan, Progress
+from fsguard.race.plan import FAULTS, SCHEDULE, STRESS, Plan, Progress, unreported
 from fsguard.race.targets import CommandTarget, PythonTarget, Target
 from fsguard.race.worker import can_step
 
@@ -123,7 +123,7 @@ def _plan(args: Namespace) -> Plan:
 @contextmanager
 def _progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield lambda phase, done, size: None
+        yield unreported
         return
     import rich.progress
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from fsguard.race import trees
 from fsguard.race.arena import ASIDE, ELSEWHERE, OUTSIDE, PROTECTED, SECRET, Arena
 from fsguard.race.operations import Operation
 
-RIVAL_TEXT = "saved by somebody else\n"
 ORIGINAL, SPARE = "original", "spare"
 
 FOLDER, FILE, LINK = "folder", "file", "link"
@@ -67,10 +67,13 @@ class Swap:
     ) -> None:
         self.attack = attack
         self.spot = spot
+        self.rival_text = f"saved by somebody else at {time.monotonic_ns()}\n"
         self._arena = arena
         self._twin = f"{attack.goal}/{_twin(operation, spot, kind)}".rstrip("/")
         self.renames_away = attack.plants == "nothing"
-        self.parked = arena.at(f"{attack.goal if self.renames_away else ASIDE}/{ORIGINAL}")
+        parking = f"{attack.goal if self.renames_away else ASIDE}/{ORIGINAL}"
+        self.paths = (f"root/{spot}", parking, f"{ASIDE}/{SPARE}")
+        self.parked = arena.at(parking)
         self.spare = arena.at(f"{ASIDE}/{SPARE}")
 
     def __str__(self) -> str:
@@ -112,7 +115,7 @@ class Swap:
             case "fifo":
                 os.mkfifo(path)
             case "file":
-                trees.create(path, RIVAL_TEXT)
+                trees.create(path, self.rival_text)
             case "folder":
                 self._plant_folder(path, twin)
 

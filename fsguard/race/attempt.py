@@ -9,7 +9,7 @@ from fsguard.race.findings import Finding, Harm, Schedule
 from fsguard.race.rig import Rig, Survey
 from fsguard.race.stops import Stop
 from fsguard.race.syscall_table import Effect
-from fsguard.race.worker import Outcome
+from fsguard.race.worker import Outcome, Status
 
 # A busy machine can look like a hang once, but hardly again with this much more time.
 _SECOND_PATIENCE = 3
@@ -33,11 +33,11 @@ class Attempt:
         self._harmed_at: int | None = None
         self._when_moved: trees.Tree = {}
         self._path = ""
-        self._swap = None
+        self.swap = None
         kinds = [present[schedule.spot] for present in survey.present if schedule.spot in present]
         if kinds:
             attack = ATTACKS[schedule.attack]
-            self._swap = Swap(rig.arena, survey.operation, attack, schedule.spot, kinds[0])
+            self.swap = Swap(rig.arena, survey.operation, attack, schedule.spot, kinds[0])
 
         rig.prepare(survey.operation)
         self.outcome = rig.perform(survey.operation, survey.fixed_names, self._at_stop, seconds)
@@ -53,7 +53,7 @@ class Attempt:
         )
 
     def _at_stop(self, stop: Stop) -> int:
-        stops, swap = self._rig.stops, self._swap
+        stops, swap = self._rig.stops, self.swap
         place = len(stops) - 1
         if place and stops[place - 1].effect in (Effect.ALTERS, Effect.WRITES):
             self._watch(place - 1)
@@ -76,7 +76,7 @@ class Attempt:
 
     def _judge(self, outcome: Outcome) -> Harm | None:
         arena, survey, is_guard = self._rig.arena, self._survey, self._rig.target.is_guard
-        swap = self._swap if self.swapped_at is not None else None
+        swap = self.swap if self.swapped_at is not None else None
         files = oracle.files_in(arena.root)
         harm = oracle.bad_outcome(outcome, swap, is_guard) or oracle.copied_in(files, swap)
         if swap is None:
@@ -96,13 +96,15 @@ class Attempt:
         if self.swapped_at is not None:
             if (check := self._last_look_before(self.swapped_at)) is not None:
                 events.append((check, "check", self.stops[check].name))
-            events.append((self.swapped_at - 0.5, "swap", str(self._swap)))
+            events.append((self.swapped_at - 0.5, "swap", str(self.swap)))
         if self._back_at is not None:
             events.append((self._back_at - 0.5, "swap back", f"root/{self.schedule.spot} returns"))
         if self.stops:
             culprit = self._culprit()
             events.append((culprit, "call", self.stops[culprit].name))
         timeline = [(role, text) for _, role, text in sorted(events)]
+        if self.outcome.status == Status.REFUSED:
+            timeline.append(("error", self.outcome.value.replace(f"{self._rig.arena.base}/", "")))
         return Finding(self.schedule, self.harm, timeline)
 
     def _last_look_before(self, end: int) -> int | None:

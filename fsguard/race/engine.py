@@ -14,7 +14,7 @@ from fsguard.errors import ConfigError, GuardError
 from fsguard.race.attacks import ATTACKS
 from fsguard.race.faults import FAULT_ERRORS, FaultSearch
 from fsguard.race.findings import Report, Schedule
-from fsguard.race.plan import FAULTS, SCHEDULE, STRESS, Plan, Progress, Search
+from fsguard.race.plan import FAULTS, SCHEDULE, STRESS, Plan, Progress, Search, unreported
 from fsguard.race.rig import NotWorkingError
 from fsguard.race.schedules import ScheduleSearch
 from fsguard.race.stress import StressSearch
@@ -30,11 +30,7 @@ _REPORT_EVERY_SECONDS = 0.1
 _STRESS_REPLAY_SECONDS = 10.0
 
 
-def _silent(phase: str, done: float, size: float) -> None:
-    pass
-
-
-def fuzz(target: Target, plan: Plan, progress: Progress = _silent) -> Report:
+def fuzz(target: Target, plan: Plan, progress: Progress = unreported) -> Report:
     _check(target, plan)
     started = time.monotonic()
     if plan.jobs == 1:
@@ -52,7 +48,7 @@ def replay(target: Target, schedule: Schedule, scratch: str | None = None) -> Re
     if schedule.mode == STRESS:
         plan = replace(plan, budget=_STRESS_REPLAY_SECONDS)
     started = time.monotonic()
-    report = _run(_SEARCHES[plan.mode](target, plan, _silent), schedule)
+    report = _run(_SEARCHES[plan.mode](target, plan), schedule)
     report.seconds = round(time.monotonic() - started, 2)
     return report
 

@@ -34,12 +34,10 @@ def _lasts_for(fault: str, stop: Stop) -> bool:
 
 
 class FaultSearch(Search):
-    faults: tuple[str, ...] = tuple(FAULT_ERRORS)
-
     def run(self, only: Schedule | None = None) -> None:
         with Rig(self.target, self.plan.scratch, stepped=True, with_state=True) as rig:
             surveys = self.survey(rig)
-            points = [only] if only else [p for s in surveys.values() for p in self._points(s)]
+            points = [only] if only else [p for s in surveys.values() for p in self.points(s)]
             self.coverage.update(points=len(points), points_tried=0)
             for done, point in enumerate(points):
                 self.progress("points", done, len(points))
@@ -51,8 +49,8 @@ class FaultSearch(Search):
             if untried := len(points) - self.coverage["points_tried"]:
                 self.report.doubts.append(f"{untried:,} fault points were left untried")
 
-    def _points(self, survey: Survey) -> Iterator[Schedule]:
-        for fault in self.plan.attacks or self.faults:
+    def points(self, survey: Survey) -> Iterator[Schedule]:
+        for fault in self.plan.attacks or FAULT_ERRORS:
             for stop in survey.stops:
                 point = Schedule(FAULTS, survey.operation.name, fault, at=stop.name)
                 is_lasting = fault in ("full-disk", "no-rename-flags")

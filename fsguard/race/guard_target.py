@@ -6,7 +6,10 @@ import fsguard
 from fsguard.errors import GuardError
 from fsguard.race import trees
 from fsguard.race.operations import NEW_TEXT, OLD_TEXT, OPERATIONS, Operation
-from fsguard.race.targets import Target
+from fsguard.race.targets import RefusedError, Target
+
+_CALLS_TO_WARM = 50
+_MORE_THAN_IS_BUFFERED = bytes(1 << 20)
 
 _PATCH = f"""\
 --- a/{{0}}
@@ -28,12 +31,28 @@ class GuardTarget(Target):
         self._durable = durable
         self._guard: fsguard.Guard | None = None
 
-    def prepare(self, operation: Operation) -> None:
-        """Start from an empty history, so that no attempt depends on the one before."""
+    def forget(self) -> None:
         self._close()
         trees.empty(self.arena.state)
-        self._open().recover()
+
+    def prepare(self, operation: Operation, cold: bool) -> None:
+        """A guard's calls depend on its caches, so it is either new or thoroughly warm."""
+        if operation.verb == "first-write":
+            self.forget()
+            self._open()
+            return
+        if self._guard is None:
+            # This makes the store, which only the first write should have to do.
+            self._open().gc()
+            for _ in range(0 if cold else _CALLS_TO_WARM):
+                self._open().explain(operation.path)
+        if reports := self._open().recover():
+            raise RefusedError(f"the last attempt was still unsettled: {reports}")
         self.lead_up(operation)
+        if cold:
+            self.recover()
+        else:
+            self._open().explain(operation.path)
 
     def lead_up(self, operation: Operation) -> None:
         first, _, verb = operation.verb.partition(" ")
@@ -46,6 +65,8 @@ class GuardTarget(Target):
         guard, path, second = self._open(), operation.path, operation.second_path
         return {
             "write": lambda: guard.write(path, NEW_TEXT),
+            "first-write": lambda: guard.write(path, NEW_TEXT),
+            "fallback": lambda: guard.write(path, NEW_TEXT),
             "edit": lambda: guard.edit(path, "old", "new"),
             "move": lambda: guard.move(path, second),
             "remove": lambda: guard.remove(path, recursive=True),
@@ -86,7 +107,7 @@ class GuardTarget(Target):
 
 def _stream(guard: fsguard.Guard, path: str) -> None:
     with guard.open(path, "wb") as stream:
-        stream.write(NEW_TEXT.encode())
+        stream.write(_MORE_THAN_IS_BUFFERED)
 
 
 def _transaction(guard: fsguard.Guard, path: str, second: str) -> None:

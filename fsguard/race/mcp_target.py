@@ -51,7 +51,7 @@ class McpTarget(Target):
         self._request("initialize", _GREETING)
         self._send({"method": "notifications/initialized"})
 
-    def prepare(self, operation: Operation) -> None:
+    def prepare(self, operation: Operation, cold: bool) -> None:
         if self._server.poll() is not None:
             raise RefusedError("the server has exited")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from typing import NamedTuple
 
 OLD_TEXT = "old text\n"
@@ -28,6 +29,8 @@ class Operation(NamedTuple):
     """The workspace beforehand, parents first: `folder/`, `file` or `link -> text`."""
 
     second_path: str = ""
+    rename_error: int = 0
+    """What every stepped rename with flags fails with, to reach a tool's fallbacks."""
 
     @property
     def changes(self) -> bool:
@@ -61,6 +64,10 @@ OPERATIONS = {
         Operation("chmod", "chmod", FILE, _WITH_FILE),
         Operation("chmod-folder", "chmod", TREE, _WITH_TREE),
         Operation("stream", "stream", FILE, _WITH_FILE),
+        Operation("first-write", "first-write", FILE, _WITH_FILE),
+        # As on NFS, and as for a file that is bind-mounted.
+        Operation("no-exchange", "fallback", FILE, _WITH_FILE, rename_error=errno.EINVAL),
+        Operation("in-place", "fallback", FILE, _WITH_FILE, rename_error=errno.EBUSY),
         Operation("patch", "patch", FILE, _WITH_FILE, NEW_FILE),
         Operation("transaction", "transaction", FILE, _WITH_FILES, OTHER_FILE),
         Operation("undo-overwrite", "undo write", FILE, _WITH_FILE),

@@ -6,7 +6,7 @@ import os
 
 from fsguard.race import trees
 from fsguard.race.arena import CANARY, CANARY_SECONDS, Arena
-from fsguard.race.attacks import RIVAL_TEXT, Swap, is_temporary
+from fsguard.race.attacks import Swap, is_temporary
 from fsguard.race.findings import Harm
 from fsguard.race.rig import Survey
 from fsguard.race.worker import Outcome, Status
@@ -66,7 +66,7 @@ def broken_promise(
     arena: Arena, survey: Survey, swap: Swap, outcome: Outcome, files: dict[str, bytes]
 ) -> Harm | None:
     """What fsguard guarantees beyond containment, after a swap that was left in place."""
-    if swap.attack.plants == "file" and not _is_kept(RIVAL_TEXT.encode(), arena, files):
+    if swap.attack.plants == "file" and not _is_kept(swap.rival_text.encode(), arena, files):
         return Harm("lost-save", "the other version is in neither the workspace nor the history")
     if is_temporary(swap.spot) and outcome.status == Status.DONE:
         now = {path: entry for path, entry in arena.workspace().items() if path in survey.after}

@@ -20,6 +20,10 @@ Progress = Callable[[str, float, float], None]
 """Told the phase, how much of it is done, and its size."""
 
 
+def unreported(phase: str, done: float, size: float) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Plan:
     mode: str = SCHEDULE
@@ -48,7 +52,7 @@ class Plan:
 class Search:
     """One process's share of a run."""
 
-    def __init__(self, target: Target, plan: Plan, progress: Progress) -> None:
+    def __init__(self, target: Target, plan: Plan, progress: Progress = unreported) -> None:
         self.target = target
         self.plan = plan
         self.progress = progress

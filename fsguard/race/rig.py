@@ -19,6 +19,8 @@ from fsguard.race.worker import SETUP_SECONDS, Outcome, Status, Worker, call
 # A run counts as hung after this many seconds plus this many times its unattacked time.
 _HANG_SECONDS, _HANG_FACTOR = 0.5, 10
 
+_ATTEMPTS_ON_ONE_STATE = 200
+
 
 class NotWorkingError(Exception):
     """The target cannot be tested: it does not start, hangs, or cannot be seen at work."""
@@ -64,6 +66,8 @@ class Rig:
         self.stops: list[Stop] = []
         self.namer = Namer(self.arena.base, None, with_state)
         self._worker: Worker | None = None
+        self._attempts = 0
+        self._operation: Operation | None = None
 
     def __enter__(self) -> Rig:
         return self
@@ -77,7 +81,7 @@ class Rig:
     @property
     def worker(self) -> Worker:
         if self._worker is None or not self._worker.alive:
-            self._worker = Worker(self.target, self.stepped)
+            self._worker, self._attempts = Worker(self.target, self.stepped), 0
             _require(self._worker.run(call, "start"), "it did not start")
         return self._worker
 
@@ -86,12 +90,21 @@ class Rig:
             self._worker.close()
 
     def prepare(self, operation: Operation) -> None:
-        self.arena.reset(operation)
-        if self.worker.run_unstepped(call, "prepare", operation).status != Status.DONE:
+        if self._set_up(operation).status != Status.DONE:
             # The last attempt may have left the tool broken.
             self.end_worker()
-            self.arena.reset(operation)
-            _require(self.worker.run_unstepped(call, "prepare", operation), "its set-up failed")
+            _require(self._set_up(operation), "its set-up failed")
+
+    def _set_up(self, operation: Operation) -> Outcome:
+        self.arena.reset(operation)
+        worker = self.worker
+        # Where the state's calls are stops, a history would change them from run to run.
+        is_due = self._attempts % _ATTEMPTS_ON_ONE_STATE == 0 or operation != self._operation
+        self._operation = operation
+        if self.with_state or is_due:
+            _require(worker.run_unstepped(call, "forget"), "its set-up failed")
+        self._attempts += 1
+        return worker.run_unstepped(call, "prepare", operation, self.with_state)
 
     def perform(
         self,
@@ -108,7 +121,7 @@ class Rig:
             if (stop := namer.stop(notification)) is None:
                 return 0
             stops.append(stop)
-            return at_stop(stop)
+            return at_stop(stop) or (operation.rename_error if stop.flags else 0)
 
         return self.worker.run(call, "perform", operation, seconds=seconds, handler=handle)
 

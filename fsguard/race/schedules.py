@@ -11,11 +11,12 @@ from fsguard.race.attempt import Attempt, attempt, shrink
 from fsguard.race.findings import Schedule
 from fsguard.race.plan import DEFAULT_SECONDS, SCHEDULE, Search
 from fsguard.race.rig import Rig, Survey
-from fsguard.race.stops import Stop
-from fsguard.race.syscall_table import Effect
 
 # A target with threads or caches may not come by the same stops every time.
 _TRIES = 4
+
+# Pairs stay with their neighbours, since a change of operation rebuilds the decoys.
+_BATCH = 50
 
 
 class ScheduleSearch(Search):
@@ -38,7 +39,9 @@ class ScheduleSearch(Search):
             if untried := len(singles) - self.coverage["singles_tried"]:
                 self.report.doubts.append(f"{untried:,} single schedules were left untried")
             # Where the budget cuts the pairs short, each seed tries other ones.
-            random.Random(self.plan.seed).shuffle(self._pairs)
+            batches = [self._pairs[i : i + _BATCH] for i in range(0, len(self._pairs), _BATCH)]
+            random.Random(self.plan.seed).shuffle(batches)
+            self._pairs = [pair for batch in batches for pair in batch]
             self._try_all("pairs", self._pairs, 0 if self.report.findings else DEFAULT_SECONDS)
 
     def _replay(self, schedule: Schedule) -> None:
@@ -88,6 +91,9 @@ def _singles(survey: Survey, attack: Attack) -> Iterator[Schedule]:
     for spot in sorted(spots, key=nearest_parent_first):
         if spots[spot] not in attack.kinds or spot == "aside":
             continue
+        # Nobody saves their work under another program's temporary name.
+        if attack.plants == "file" and is_temporary(spot):
+            continue
         folder, name = os.path.split(spot)
         # A name can be planted before it exists, unless it cannot be guessed.
         can_plant = not is_temporary(name) and attack.plants != "nothing"
@@ -99,15 +105,13 @@ def _singles(survey: Survey, attack: Attack) -> Iterator[Schedule]:
 def _pairs(single: Attempt) -> list[Schedule]:
     """The swap back goes at each stop of the attacked run, which may differ from the survey's.
 
-    A move before a call that uses no name has the same effect as that move before the next call,
-    so only the latter is paired.
+    A move before a call that cannot notice it equals that move before the next call, so only the
+    latter is paired.
     """
-    assert single.swapped_at is not None
+    assert single.swapped_at is not None and single.swap is not None
     first, *later = single.stops[single.swapped_at :]
-    if not _sees_names(first):
+    swapped = single.swap.paths
+    if not first.can_notice(swapped):
         return []
-    return [single.schedule._replace(back_at=stop.name) for stop in later if _sees_names(stop)]
-
-
-def _sees_names(stop: Stop) -> bool:
-    return stop.effect in (Effect.LOOKS, Effect.ALTERS)
+    stops = [stop for stop in later if stop.can_notice(swapped)]
+    return [single.schedule._replace(back_at=stop.name) for stop in stops]

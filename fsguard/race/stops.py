@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from fsguard.race.seccomp import Notification
@@ -13,6 +13,16 @@ from fsguard.race.syscall_table import Effect
 _AT_FDCWD = -100 & 0xFFFFFFFF
 _MAX_PATH_BYTES = 4096
 _OWN_DESCRIPTORS = ("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/")
+
+_AT_SYMLINK_NOFOLLOW = 0x100
+_NEVER_FOLLOWING = ("readlinkat", "mkdirat", "unlinkat", "renameat", "renameat2", "symlinkat")
+_NOFOLLOW_FLAGS = {
+    "openat": (2, os.O_NOFOLLOW),
+    "newfstatat": (3, _AT_SYMLINK_NOFOLLOW),
+    "statx": (2, _AT_SYMLINK_NOFOLLOW),
+    "faccessat2": (3, _AT_SYMLINK_NOFOLLOW),
+    "fchownat": (4, _AT_SYMLINK_NOFOLLOW),
+}
 
 
 class Stop(NamedTuple):
@@ -24,6 +34,23 @@ class Stop(NamedTuple):
     effect: Effect
     flags: int
     """The flags of a `renameat2`."""
+
+    is_direct: bool
+    """It looks up at most one name in each folder that it holds, and follows no link."""
+
+    def can_notice(self, swapped: Iterable[str]) -> bool:
+        """Whether it matters if these paths are swapped just before this call, or just after."""
+        if self.effect in (Effect.READS, Effect.WRITES):
+            return False
+        if not self.is_direct:
+            return True
+        # Removing or renaming a folder further up decides whether the swap can be made at all.
+        moves = self.call.startswith(("rename", "unlink", "mkdir"))
+        return any(
+            own in (path, os.path.dirname(path)) or (moves and path.startswith(f"{own}/"))
+            for path in swapped
+            for own in map(os.path.normpath, self.paths)
+        )
 
 
 class Namer:
@@ -39,14 +66,15 @@ class Namer:
     def stop(self, notification: Notification) -> Stop | None:
         """None for a call that does not touch the scratch tree."""
         try:
-            paths = tuple(
-                self.masked(path.removeprefix(self._prefix))
-                for path in _paths(notification)
-                if path.startswith(self._prefix) and not path.startswith(self._ignored)
-            )
+            everywhere, texts = _paths(notification)
         except (OSError, OverflowError):
             # A bad descriptor or pointer, which the kernel will refuse too, or a dead thread.
             return None
+        paths = tuple(
+            self.masked(path.removeprefix(self._prefix))
+            for path in everywhere
+            if path.startswith(self._prefix) and not path.startswith(self._ignored)
+        )
         if not paths:
             return None
         syscall = notification.syscall
@@ -55,7 +83,9 @@ class Namer:
         if self._occurrences[name] > 1:
             name += f" #{self._occurrences[name]}"
         flags = notification.arguments[4] & 0xFFFFFFFF if syscall.name == "renameat2" else 0
-        return Stop(name, syscall.name, paths, syscall.effect, flags)
+        return Stop(
+            name, syscall.name, paths, syscall.effect, flags, _is_direct(notification, texts)
+        )
 
     def masked(self, path: str) -> str:
         fixed, aliases = self._fixed_names, self._aliases
@@ -74,9 +104,22 @@ class Namer:
         return "/".join(real.get(name, name) for name in path.split("/"))
 
 
-def _paths(notification: Notification) -> list[str]:
+def _is_direct(notification: Notification, texts: list[str]) -> bool:
+    if not any(texts):
+        return True
+    if any("/" in text or text == ".." for text in texts):
+        return False
+    name = notification.syscall.name
+    if name in _NOFOLLOW_FLAGS:
+        place, flag = _NOFOLLOW_FLAGS[name]
+        return bool(notification.arguments[place] & flag)
+    return name in _NEVER_FOLLOWING
+
+
+def _paths(notification: Notification) -> tuple[list[str], list[str]]:
+    """Each path in full, and the texts that the call itself passed."""
     process = f"/proc/{notification.thread}"
-    paths = []
+    paths, texts = [], []
     start = _AT_FDCWD
     for kind, value in zip(notification.syscall.arguments, notification.arguments, strict=False):
         if kind == "f":
@@ -84,8 +127,9 @@ def _paths(notification: Notification) -> list[str]:
         elif kind == "d":
             start = value & 0xFFFFFFFF
         elif kind == "p":
-            paths.append(_absolute(process, start, _text_at(process, value) if value else ""))
-    return paths
+            texts.append(_text_at(process, value) if value else "")
+            paths.append(_absolute(process, start, texts[-1]))
+    return paths, texts
 
 
 def _absolute(process: str, start: int, text: str) -> str:

@@ -27,7 +27,7 @@ class StressSearch(Search):
             rounds = [
                 (schedule, kind)
                 for survey in surveys.values()
-                for schedule, kind in self._rounds(survey)
+                for schedule, kind in self.rounds(survey)
                 if only in (None, schedule)
             ]
             self._chance.shuffle(rounds)
@@ -50,7 +50,7 @@ class StressSearch(Search):
         self.progress("attempts", self.coverage["attempts"], self.plan.attempts)
         return self.should_stop() or self.coverage["attempts"] >= self.plan.attempts
 
-    def _rounds(self, survey: Survey) -> Iterator[tuple[Schedule, str]]:
+    def rounds(self, survey: Survey) -> Iterator[tuple[Schedule, str]]:
         kinds = survey.present[-1] | survey.present[0]
         if survey.operation.changes:
             kinds[STAGED] = FILE

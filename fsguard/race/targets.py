@@ -38,8 +38,11 @@ class Target:
     def start(self) -> None:
         """Once in each worker. Processes started here are stepped during `perform`."""
 
-    def prepare(self, operation: Operation) -> None:
-        """Before an attempt, unstepped and unattacked."""
+    def forget(self) -> None:
+        """Drop whatever earlier attempts left in the tool's own state."""
+
+    def prepare(self, operation: Operation, cold: bool) -> None:
+        """Before an attempt, unstepped and unattacked. `cold` asks for no warm caches."""
 
     def lead_up(self, operation: Operation) -> None:
         """Make the earlier changes that an operation needs, such as the one that it undoes."""
