@@ -1,0 +1,1 @@
+"""Who answers an ask: handlers, standing answers, sessions and budgets."""

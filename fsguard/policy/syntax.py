@@ -1,0 +1,163 @@
+"""Walks tree-sitter's parse of shell text. Where it and bash could differ, nothing is allowed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Protocol
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from fsguard.policy.scripts import Word
+
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_BUILT_INS = ("declaration_command", "unset_command", "test_command")
+_OPAQUE = ("function_definition", "c_style_for_statement", "arithmetic_expansion", "subscript")
+_UNQUOTED_TEXT = ("word", "heredoc_body", "heredoc_content", "regex", "extglob_pattern")
+
+# bash joins a word across an escaped line break, and takes these characters as part of a word.
+_JOINED_WORD = re.compile(r"(?<=\S)\\\n(?=\S)")
+_FALSE_SPACE = re.compile(r"[\r\v\f\ufeff]|(?<!\S)\\[ \t]|\n\\")
+
+
+class Sink(Protocol):
+    complete: bool
+    folders: tuple[str, ...]
+
+    def add_text(self, text: str) -> None: ...
+    def add_opaque(self) -> None: ...
+    def add_command(self, words: list[Word], assignments: list[str] = ...) -> None: ...
+    def add_redirect(self, word: Word, writes: bool) -> None: ...
+
+
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def read_into(sink: Sink, text: str) -> None:
+    tree = Parser(_language()).parse(text.encode(errors="replace"))
+    if tree.root_node.has_error:
+        sink.complete = False
+    if _FALSE_SPACE.search(text):
+        sink.add_opaque()
+    trailing: dict[int, list[Node]] = {}
+    # A stack, as a long `&&` list nests too deep for recursion. A tuple ends a subshell.
+    stack: list[Node | tuple[str, ...]] = [tree.root_node]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, tuple):
+            sink.folders = node
+            continue
+        if node.type in _SUBSHELLS:
+            stack.append(sink.folders)
+        if node.type == "heredoc_redirect" and _is_quoted_heredoc(node):
+            stack += [child for child in node.named_children[::-1] if child.type != "heredoc_body"]
+            continue
+        _visit(sink, node, trailing)
+        stack += reversed(list(_children(node)))
+    if _JOINED_WORD.search(text):
+        sink.add_opaque()
+        sink.add_text(_JOINED_WORD.sub("", text))
+
+
+def _children(node: Node) -> Iterator[Node]:
+    for child in node.named_children:
+        if child.type == "variable_assignment" and node.type in ("command", *_BUILT_INS):
+            yield from child.named_children
+        else:
+            yield child
+
+
+def _visit(sink: Sink, node: Node, trailing: dict[int, list[Node]]) -> None:
+    kind = node.type
+    if kind == "command":
+        named = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+        words = sorted([*named, *_operands_among(node)], key=lambda word: word.start_byte)
+        assignments = [_text(c) for c in node.named_children if c.type == "variable_assignment"]
+        sink.add_command([*map(_word, [*words, *trailing.pop(node.id, ())])], assignments)
+    elif kind == "redirected_statement":
+        owner = node.child_by_field_name("body")
+        while owner and owner.type in ("list", "pipeline", "negated_command"):
+            owner = owner.named_children[-1]
+        if owner:
+            trailing[owner.id] = _operands_among(node)
+    elif kind in _BUILT_INS:
+        sink.add_command([Word(word, word, False) for word in _text(node).split()])
+    elif kind == "variable_assignment":
+        sink.add_command([], [_text(node)])
+    elif kind == "file_redirect":
+        _redirect(sink, node)
+    elif kind in _UNQUOTED_TEXT:
+        _missed_substitutions(sink, node)
+    elif _is_opaque(node):
+        sink.add_opaque()
+
+
+def _is_opaque(node: Node) -> bool:
+    if node.type == "for_statement":
+        return not _text(node.named_children[0]).islower()
+    if node.type == "expansion":
+        return not re.fullmatch(r"\$\{\w+\}", _text(node))
+    if node.type == "command_substitution":
+        # Within backticks, an escaped backtick starts another substitution.
+        return node.children[0].type == "`" and "\\" in _text(node)
+    arithmetic = node.type == "compound_statement" and node.children[0].type == "(("
+    return arithmetic or node.type in _OPAQUE
+
+
+def _missed_substitutions(sink: Sink, node: Node) -> None:
+    """The grammar takes some for plain text, such as backticks in a here-document."""
+    text = re.sub(r"\\.", "", _text(node))
+    if "`" in text or ("$(" in text and not node.named_children):
+        sink.add_opaque()
+        for found in re.finditer(r"`([^`]*)`|\$\(([^()]*)\)", text):
+            sink.add_text(found[1] or found[2] or "")
+
+
+def _is_quoted_heredoc(node: Node) -> bool:
+    starts = [_text(child) for child in node.children if child.type == "heredoc_start"]
+    return bool(starts and re.search(r"['\"\\]", starts[0]))
+
+
+def _operands_among(node: Node) -> list[Node]:
+    """In `rm >log -r x`, the grammar gives the command's last words to the redirect."""
+    found = []
+    for redirect in node.children_by_field_name("redirect"):
+        found += redirect.children_by_field_name("destination")[1:]
+        found += [*redirect.children_by_field_name("argument"), *_operands_among(redirect)]
+    return found
+
+
+def _redirect(sink: Sink, node: Node) -> None:
+    operator = next((child.type for child in node.children if not child.is_named), "")
+    destination = node.child_by_field_name("destination")
+    if destination is None or destination.type == "process_substitution":
+        return
+    word = _word(destination)
+    if not (operator.endswith("&") and re.fullmatch(r"\d*-?", word.value)):
+        sink.add_redirect(word, writes=">" in operator)
+
+
+def _word(node: Node) -> Word:
+    source = _text(node)
+    if node.type in ("command_name", "concatenation"):
+        pieces = [_word(child) for child in node.children]
+        return Word("".join(p.value for p in pieces), source, all(p.literal for p in pieces))
+    if node.type in ("word", "number"):
+        plain = not re.search(r"[*?\[{$`]", re.sub(r"\\.", "", source))
+        return Word(re.sub(r"\\(.)", r"\1", source), source, plain)
+    if node.type == "raw_string":
+        return Word(source[1:-1], source)
+    if node.type == "string":
+        plain = all(child.type == "string_content" for child in node.named_children)
+        return Word(re.sub(r'\\([$`"\\])|\\\n', r"\1", source[1:-1]), source, plain)
+    if node.type == "ansi_c_string":
+        return Word(source[2:-1], source, "\\" not in source)
+    return Word(source, source, False)
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")

@@ -1,0 +1,1 @@
+"""The eight sources of settings: parsing, merging, trust and saving rules."""

@@ -1,0 +1,174 @@
+"""From a settings file's bytes, or from options, to a checked layer. Pure."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike, fspath
+from typing import Any
+
+from fsguard.errors import ConfigError
+from fsguard.policy.terms import MODE_NAMES, Behavior, Capability, Source, one_of
+from fsguard.settings.merging import BUDGETS, MAX_SETTINGS_BYTES, Layer
+
+_TABLES = ("permissions", "budgets", "check", "run")
+
+
+def parse_settings(
+    data: bytes, file: str, source: Source = Source.PROJECT, tools: Collection[str] | None = ()
+) -> Layer:
+    """Raises a `ConfigError` that names the file and the place. `tools` is as in `parse_rule`."""
+    import tomllib
+
+    text = decode(data, file)
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{file}: {error}.", path=file, next_step="Correct the TOML.") from error
+    return _Reader(source, file, text, tools).read(table)
+
+
+def read_options(
+    options: Mapping[str, Any], source: Source, tools: Collection[str] | None
+) -> Layer:
+    """Options have a settings file's shape, but `allow`, `ask` and `deny` may stand at the top."""
+    table = {f"permissions.{key}" if key in (*Behavior,) else key: v for key, v in options.items()}
+    if "import" in table:
+        raise ConfigError("`import` is not an option.", next_step="Put it in a settings file.")
+    return _Reader(source, None, "", tools).read(table)
+
+
+def decode(data: bytes, file: str) -> str:
+    if len(data) > MAX_SETTINGS_BYTES:
+        message = f"{file} is larger than the limit of 1 MiB for a settings file."
+        raise ConfigError(message, path=file, next_step="Shorten it.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{file}, line {line}: this is not UTF-8."
+        raise ConfigError(message, path=file, next_step="Save the file as UTF-8.") from error
+
+
+class _Reader:
+    def __init__(
+        self, source: Source, file: str | None, text: str, tools: Collection[str] | None
+    ) -> None:
+        self._source, self._file, self._text, self._tools = source, file, text, tools
+
+    def read(self, table: Mapping[str, Any]) -> Layer:
+        values = {}
+        for key, value in _flattened(table):
+            with self._at(key):
+                values[key] = _CHECKS[_known(key)](value)
+        lists = {behavior: values.pop(f"permissions.{behavior}", ()) for behavior in Behavior}
+        tools = None if self._tools is None else (*self._tools, *values.get("tools", ()))
+        rules = []
+        for behavior, texts in lists.items():
+            negatable = set()
+            for text in texts:
+                from fsguard.policy.rules import parse_rule
+
+                with self._at(f"permissions.{behavior}", text):
+                    rules.append(
+                        rule := parse_rule(text, behavior, self._source, self._file, tools)
+                    )
+                    negated = rule.tool in ("Edit", "Read") and (rule.specifier or "")[:1] == "!"
+                    if negated and rule.tool not in negatable:
+                        raise ConfigError(
+                            f"{text} has no earlier rule to make an exception to.",
+                            next_step="Move it after that rule.",
+                        )
+                    negatable.add(rule.tool)
+        return Layer(self._source, self._file, values, tuple(rules))
+
+    @contextmanager
+    def _at(self, key: str, item: str | None = None) -> Iterator[None]:
+        """Add the file, the line and the key to an error."""
+        try:
+            yield
+        except ConfigError as error:
+            sought = re.escape(item) if item else rf"\b{re.escape(key.rpartition('.')[2])}\b"
+            found = re.search(rf"^[^#\n]*?{sought}", self._text, re.M)
+            line = f", line {self._text.count(chr(10), 0, found.end()) + 1}" if found else ""
+            place = f"{self._file}{line}" if self._file else f"The {self._source} options"
+            error.message, error.path = f"{place}, {key}: {error.message}", self._file
+            error.args = (error.message,)
+            raise
+
+
+def _flattened(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if key in _TABLES and isinstance(value, Mapping):
+            yield from ((f"{key}.{inner}", item) for inner, item in value.items())
+        else:
+            yield str(key), value
+
+
+def _known(key: str) -> str:
+    if key in _CHECKS:
+        return key
+    if key in _TABLES:
+        raise ConfigError("This must be a table.", next_step=f"Write [{key}].")
+    for known in _CHECKS:
+        if known.rpartition(".")[2] == key.rpartition(".")[2]:
+            raise ConfigError("This key is in the wrong table.", next_step=f"Did you mean {known}?")
+    return one_of((*_CHECKS, *_TABLES), key, "setting")
+
+
+def _expect(holds: bool, value: Any, wanted: str) -> Any:
+    if not holds:
+        raise ConfigError(f"{value!r:.80} is not {wanted}.", next_step="Correct it.")
+    return value
+
+
+def _boolean(value: Any) -> Any:
+    return _expect(isinstance(value, bool), value, "true or false")
+
+
+def _amount(value: Any) -> Any:
+    number = type(value) in (int, float) and 0 <= value < 2**63 and math.isfinite(value)
+    return _expect(number, value, "a number from 0 up")
+
+
+def _count(value: Any, least: int = 0) -> Any:
+    whole = type(value) is int and least <= value < 2**63
+    return _expect(whole, value, f"a whole number from {least} up")
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    listed = isinstance(value, list | tuple) and all(isinstance(v, str | PathLike) for v in value)
+    return tuple(map(fspath, _expect(listed and all(value), value, "a list of strings")))
+
+
+def _patterns(value: Any) -> tuple[str, ...]:
+    from fsguard.policy.patterns import check_pattern
+
+    for pattern in (patterns := _texts(value)):
+        check_pattern(pattern.removeprefix("!"))
+    return patterns
+
+
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "mode": lambda value: one_of(MODE_NAMES, value, "mode"),
+    "allow_code": _boolean,
+    "ceiling": lambda value: one_of(Capability, value, "capability"),
+    "protect": _patterns,
+    "extra_roots": _texts,
+    "read_roots": _texts,
+    "quota_bytes": _count,
+    "retention_days": _amount,
+    "tools": _texts,
+    "import": lambda value: tuple(one_of(["claude"], name, "import") for name in _texts(value)),
+    **{f"permissions.{behavior}": _texts for behavior in Behavior},
+    **{f"budgets.{name}": _count for name in BUDGETS},
+    "budgets.seconds": _amount,
+    "budgets.dollars": _amount,
+    "budgets.errors": lambda value: _count(value, least=1),
+    "check.approvers": _texts,
+    "check.warn": _boolean,
+    "run.writable": _texts,
+    "run.network": _boolean,
+}
