@@ -234,6 +234,13 @@ class Gate:
         """Say how a call went. A failure counts as an error, and gives back its files and bytes."""
         self._referee.meter.record(call, ok)
 
+    def record_failure(self, call: Call | None) -> None:
+        """`Guard`'s own report, which counts as an error only if somebody asked for a count.
+
+        Otherwise whoever can cause conflicts could lock a plain library user out.
+        """
+        self._referee.meter.record_failure(call, self.settings.budgets)
+
     def report(self, *, turns: int = 0, tokens: int = 0, dollars: float = 0) -> None:
         """Add to what the session has used."""
         self._referee.meter.report(turns=turns, tokens=tokens, dollars=dollars)

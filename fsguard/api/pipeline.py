@@ -9,7 +9,8 @@ from contextvars import ContextVar
 
 from fsguard.api.proposal import DraftProposal, concerns_of, targets_of
 from fsguard.api.staleness import check_reads, update_reads
-from fsguard.errors import GuardError, os_failure
+from fsguard.errors import EscapeError, GuardError, os_failure
+from fsguard.fs.folders import Folders
 from fsguard.fs.walker import Resolved
 from fsguard.gate import Gate
 from fsguard.policy.calls import Call, Decision
@@ -70,7 +71,7 @@ class Pipeline:
                     draft.recheck()
                     return self._commit(draft, action, call, decision)
         except (OSError, GuardError) as error:
-            self.gate.record_result(call, False)
+            self.gate.record_failure(call)
             if isinstance(error, OSError):
                 raise self._explained(error, draft) from error
             raise
@@ -80,6 +81,7 @@ class Pipeline:
         try:
             planner(draft)
         except (OSError, GuardError) as error:
+            self.log_escape(error)
             self.refuse_if_denied(draft, draft.named)
             if isinstance(error, OSError):
                 raise self._explained(error, draft) from error
@@ -87,6 +89,14 @@ class Pipeline:
         finally:
             while draft.sources:
                 self.admit_read(draft.sources.pop())
+
+    def log_escape(self, error: Exception, *, reading: bool = False) -> None:
+        """The walker refuses an escape before the gate sees it, but it is a decision too."""
+        if isinstance(error, EscapeError):
+            target = Target(error.leads_to)
+            with suppress(GuardError), Folders(self.roots) as folders:
+                gate = self.gate
+                gate.admit(gate.read_call(target) if reading else gate.edit_call([target], folders))
 
     def refuse_if_denied(self, draft: Draft, named: Mapping[str, tuple[str, ...]]) -> None:
         targets = [Target(path, aliases) for path, aliases in named.items()]

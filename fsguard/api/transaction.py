@@ -7,6 +7,7 @@ from fsguard.api.pipeline import Pipeline, Planner
 from fsguard.errors import GuardError
 from fsguard.receipts import Receipt
 from fsguard.staging.draft import Draft
+from fsguard.staging.steps import main_paths
 
 
 class Transaction(Operations[None]):
@@ -47,7 +48,7 @@ class Transaction(Operations[None]):
         from fsguard.staging.showing import show_steps
 
         def show(draft: Draft) -> str:
-            self._pipeline.refuse_if_denied(draft, draft.named)
+            self._pipeline.admit_reads(main_paths(draft.steps))
             return show_steps(draft.steps, draft.roots)
 
         return self._look(".", show)

@@ -108,6 +108,12 @@ class Meter:
             self._errors += 1
             self._last_error = monotonic()
 
+    def record_failure(self, call: Call | None, caps: Mapping[str, float]) -> None:
+        if self._submitted or caps["errors"] != DEFAULT_BUDGETS["errors"]:
+            self.record(call, False)
+        else:
+            self.release(call, refund=True)
+
     def report(self, **amounts: float) -> None:
         for name, amount in amounts.items():
             if not (isinstance(amount, int | float) and amount >= 0):
