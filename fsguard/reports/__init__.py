@@ -1,0 +1,1 @@
+"""Findings, and the formats in which `check` and `audit` print them."""

@@ -1,0 +1,60 @@
+"""Findings as people read them, on a terminal or in a log."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from fsguard.reports.findings import Finding
+from fsguard.text import printable
+
+_HEADINGS = ("Severity", "Category", "Path", "Why it matters")
+_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
+
+# One long name must not pad every other row.
+_WIDEST_PADDING = 60
+
+
+def print_table(findings: Sequence[Finding], summary: Sequence[str] = ()) -> None:
+    if findings:
+        # Hooks and CI read a pipe, where nothing is wrapped and rich would double the run time.
+        (_print_styled if sys.stdout.isatty() else _print_plain)(findings)
+    if findings and summary:
+        print()
+    for line in summary:
+        print(log_text(line))
+
+
+def log_text(text: str, keep: str = "") -> str:
+    """`printable`, and free of the marker that GitHub's runner obeys anywhere in a line."""
+    return printable(text, keep).replace("##[", r"#\x23[")
+
+
+def _cells(finding: Finding) -> tuple[str, ...]:
+    place = finding.path if finding.line is None else f"{finding.path}:{finding.line}"
+    return finding.severity, finding.category, log_text(place), log_text(finding.text)
+
+
+def _print_plain(findings: Sequence[Finding]) -> None:
+    rows = [_HEADINGS, *map(_cells, findings)]
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for diff in filter(None, (finding.diff for finding in findings)):
+        print()
+        # Behind a bar, since a runner obeys a line that starts with `::` after any blanks.
+        for line in diff.removesuffix("\n").split("\n"):
+            print("|", log_text(line, keep="\t"))
+
+
+def _print_styled(findings: Sequence[Finding]) -> None:
+    from rich.text import Text
+
+    from fsguard.terminal import coloured_diff, console, table
+
+    out = console()
+    rows = ((Text(level, _STYLES[level]), *rest) for level, *rest in map(_cells, findings))
+    out.print(table(_HEADINGS, rows))
+    for diff in filter(None, (finding.diff for finding in findings)):
+        out.print()
+        out.print(coloured_diff(diff), soft_wrap=True)
