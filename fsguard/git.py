@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -128,7 +128,7 @@ class Git:
         found = self.text("rev-parse", *asked, may_say_no=True)
         return found if found.isalnum() else None
 
-    def content(self, blob_id: str) -> Iterator[bytes]:
+    def content(self, blob_id: str) -> Generator[bytes, None, None]:
         """A blob as stored, in chunks. No filter runs. Take all of it before asking for more."""
         reader = self._reader = self._reader or self.start("cat-file", "--batch")
         assert reader.stdin and reader.stdout
@@ -153,11 +153,9 @@ class Git:
     def read(self, blob_id: str, limit: int) -> bytes:
         """The first `limit` bytes of a blob."""
         data = bytearray()
-        for chunk in self.content(blob_id):
-            data += chunk
-            if len(data) > limit:
-                self.close()
-                break
+        with closing(self.content(blob_id)) as chunks:
+            while len(data) <= limit and (chunk := next(chunks, b"")):
+                data += chunk
         return bytes(data[:limit])
 
     def id_of(self, data: bytes, kind: str = "blob") -> str:

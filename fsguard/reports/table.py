@@ -53,7 +53,9 @@ def _print_styled(findings: Sequence[Finding]) -> None:
     from fsguard.terminal import coloured_diff, console, table
 
     out = console()
-    rows = ((Text(level, _STYLES[level]), *rest) for level, *rest in map(_cells, findings))
+    rows: list[list[str | Text]] = [
+        [Text(level, _STYLES[level]), *rest] for level, *rest in map(_cells, findings)
+    ]
     out.print(table(_HEADINGS, rows))
     for diff in filter(None, (finding.diff for finding in findings)):
         out.print()
