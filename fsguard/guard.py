@@ -14,6 +14,7 @@ from fsguard.gate import Gate
 from fsguard.policy.calls import Decision
 from fsguard.policy.targets import Target
 from fsguard.receipts import Change, Receipt
+from fsguard.staging.commit import Progress
 from fsguard.staging.draft import Draft
 from fsguard.store.journal import REDO, UNDO, Row
 
@@ -41,6 +42,7 @@ class Guard(Operations[Receipt]):
         read_roots: Iterable[StrPath] = (),
         session: str | None = None,
         state_dir: StrPath | None = None,
+        progress: Progress | None = None,
         **gate_options: Any,
     ) -> None:
         self.gate = Gate(
@@ -55,7 +57,7 @@ class Guard(Operations[Receipt]):
             **gate_options,
         )
         self.root = self.gate.roots.primary
-        self._pipeline = Pipeline(self.gate, durable=durable)
+        self._pipeline = Pipeline(self.gate, durable=durable, progress=progress)
         self._ledger = self._pipeline.ledger
         try:
             self._pipeline.settle()

@@ -1,5 +1,6 @@
 """Making and comparing folder trees."""
 
+import errno
 import os
 import stat
 from typing import NamedTuple
@@ -38,10 +39,19 @@ def picture(root):
             if stat.S_ISREG(status.st_mode):
                 with open(path, "rb") as file:
                     content = file.read()
-            attributes = {key: xattr.getxattr(path, key) for key in xattr.listxattr(path)}
+            attributes = dict(_attributes(path))
             owner = (status.st_uid, status.st_gid)
             seen[os.path.relpath(path, root)] = (content, oct(status.st_mode), owner, attributes)
     return seen
+
+
+def _attributes(path):
+    try:
+        return [(key, xattr.getxattr(path, key)) for key in xattr.listxattr(path)]
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return []
 
 
 def contents(root):

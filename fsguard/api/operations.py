@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, Generic, Literal, TypeVar, overload
 
 from fsguard.api import reading
 from fsguard.api.pipeline import Pipeline, Planner
-from fsguard.errors import GuardError, os_failure
+from fsguard.errors import EscapeError, GuardError, os_failure
 from fsguard.fs.paths import StrPath, join
 from fsguard.fs.walker import Resolved
 from fsguard.policy.targets import Target
@@ -141,25 +141,34 @@ class Operations(ABC, Generic[Result]):
         return sorted(self._read(path, reading.kinds_in, "folder"))
 
     def walk(self, path: StrPath = ".") -> Iterator[tuple[str, list[str], list[str]]]:
-        """Like `os.walk`, sorted. A link counts as a file, and denied folders are not entered."""
-        gate = self._pipeline.gate
-        top: str
-        top, kinds = self._read(path, lambda d, p: (p, reading.kinds_in(d, p)), "folder")
-        waiting: list[str] = []
-        while True:
+        """Like `os.walk`, sorted. A link counts as a file.
+
+        A folder below `path` that is denied, unreadable or gone by then is not entered.
+        """
+        waiting: list[tuple[str, dict[str, str] | None]] = [
+            self._read(path, lambda d, p: (p, reading.kinds_in(d, p)), "folder")
+        ]
+        while waiting:
+            top, kinds = waiting.pop()
+            if kinds is None and (kinds := self._enter(top)) is None:
+                continue
             folders = sorted(name for name, kind in kinds.items() if kind == "folder")
-            yield gate.roots.display(top), folders, sorted(kinds.keys() - folders)
-            waiting += (join(top, name) for name in reversed(folders))
-            while waiting:
-                top = waiting.pop()
-                behavior = gate.decide(gate.read_call(Target(top, (), "folder"))).behavior
-                if behavior == "ask":
-                    self._pipeline.admit_read(Resolved(top, (), True), "folder")
-                if behavior != "deny":
-                    kinds = self._look(top, partial(reading.kinds_in, path=top))
-                    break
-            else:
-                return
+            yield self._pipeline.roots.display(top), folders, sorted(kinds.keys() - folders)
+            waiting += ((join(top, name), None) for name in reversed(folders))
+
+    def _enter(self, folder: str) -> dict[str, str] | None:
+        gate = self._pipeline.gate
+        behavior = gate.decide(gate.read_call(Target(folder, (), "folder"))).behavior
+        if behavior == "deny":
+            return None
+        if behavior == "ask":
+            self._pipeline.admit_read(Resolved(folder, (), True), "folder")
+        try:
+            return self._look(folder, partial(reading.kinds_in, path=folder))
+        except GuardError as error:
+            if error.code not in ("not_found", "not_a_folder", "permission"):
+                raise
+            return None
 
     def _read(
         self,
@@ -176,7 +185,11 @@ class Operations(ABC, Generic[Result]):
             return read(draft, resolved.path)
 
         self._pipeline.settle()
-        return self._look(path, gated)
+        try:
+            return self._look(path, gated)
+        except EscapeError as error:
+            self._pipeline.log_escape(error, reading=True)
+            raise
 
     def _look(self, path: StrPath, look: Callable[[Draft], T]) -> T:
         draft = self._view()

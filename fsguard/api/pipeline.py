@@ -16,7 +16,7 @@ from fsguard.gate import Gate
 from fsguard.policy.calls import Call, Decision
 from fsguard.policy.targets import Target
 from fsguard.receipts import Receipt
-from fsguard.staging.commit import Commit
+from fsguard.staging.commit import Commit, Progress
 from fsguard.staging.draft import Draft
 from fsguard.staging.ledger import Ledger
 from fsguard.staging.plans import Plan
@@ -37,8 +37,9 @@ _EXPIRY_INTERVAL = 1024
 
 
 class Pipeline:
-    def __init__(self, gate: Gate, *, durable: bool) -> None:
+    def __init__(self, gate: Gate, *, durable: bool, progress: Progress | None) -> None:
         self.gate = gate
+        self._progress = progress
         self.roots = gate.roots
         self.ledger = Ledger(gate.store, gate.roots, gate.session, durable=durable)
         self.reads = Reads() if gate.session is None else StoredReads(gate.store, gate.session)
@@ -141,7 +142,7 @@ class Pipeline:
         extra = [root.path for root in roots.all[1:] if root.writable]
         plan = Plan(draft.steps, draft.flips, extra)
         record = self.ledger.begin(action, plan, draft.folders, approved=decision.by_person)
-        Commit(Site(self.ledger, record, draft.folders), draft.cargo).run()
+        Commit(Site(self.ledger, record, draft.folders), draft.cargo).run(self._progress)
         # The change has landed, and no failure of housekeeping may say otherwise.
         with suppress(GuardError, OSError):
             self.gate.record_result(call, True)

@@ -13,6 +13,8 @@ from fsguard.guard import Guard
 from fsguard.receipts import Receipt
 from fsguard.text import listed
 
+_LONG_CHANGE = 2000
+
 
 def add_guard_arguments(parser: ArgumentParser) -> None:
     add_json(parser)
@@ -20,7 +22,14 @@ def add_guard_arguments(parser: ArgumentParser) -> None:
 
 
 def open_guard(args: Namespace) -> Guard:
-    return Guard(workspace(args), **gate_options(args))
+    progress = _show_progress if sys.stderr.isatty() else None
+    return Guard(workspace(args), progress=progress, **gate_options(args))
+
+
+def _show_progress(done: int, total: int) -> None:
+    if total >= _LONG_CHANGE:
+        line = f"{done:,} of {total:,} entries" if done < total else ""
+        print(f"\r{line:<40}\r", end="", file=sys.stderr, flush=True)
 
 
 def report(args: Namespace, receipt: Receipt, verb: str) -> int:

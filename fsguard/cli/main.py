@@ -43,6 +43,7 @@ COMMANDS = {
     "uninstall": ("install", "Disconnect it again"),
     "mcp": ("mcp", "Serve guarded file tools over MCP"),
     "fuzz": ("fuzz", "Search a file tool for symlink races"),
+    "completion": ("completion", "Print a shell completion script"),
 }
 
 

@@ -9,7 +9,7 @@ from enum import Enum
 
 from fsguard.errors import ConflictError, EscapeError
 from fsguard.fs import syscalls
-from fsguard.fs.paths import is_within
+from fsguard.fs.paths import is_within, join
 from fsguard.fs.roots import Roots
 
 # How many descriptors one loop may hold, which leaves most of the limit to the host program.
@@ -17,6 +17,9 @@ DESCRIPTOR_BUDGET = max(8, min(1024, resource.getrlimit(resource.RLIMIT_NOFILE)[
 
 # What `open` raises when a part is missing, a file or a link (ENOTDIR on Linux, ELOOP on macOS).
 NO_SUCH_FOLDER = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
+
+# Of a long walk only the last folders stay held, which are the likeliest to be wanted next.
+_LEVELS_KEPT = 4
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
@@ -47,8 +50,7 @@ class Folders:
 
     def open(self, path: str) -> int:
         """The descriptor of a folder. Raises OSError if any part is missing or is a link."""
-        fd = self._held.get(path)
-        if fd is not None:
+        if (fd := self._held.get(path)) is not None:
             return fd
         anchors = self.roots.anchors
         names = []
@@ -59,16 +61,15 @@ class Folders:
             start, _, name = start.rpartition("/")
             start = start or "/"
             names.append(name)
-        fd = first = anchors[start].fd if start in anchors else self._held[start]
-        for name in reversed(names):
-            previous = fd
-            try:
-                fd = syscalls.open_at(previous, name, _FOLDER)
-            finally:
-                if previous != first:
-                    os.close(previous)
-        if names:
-            self._held[path] = fd
+        fd = anchors[start].fd if start in anchors else self._held[start]
+        passed = []
+        while names:
+            name = names.pop()
+            start = join(start, name)
+            fd = self._held[start] = syscalls.open_at(fd, name, _FOLDER)
+            passed.append(start)
+            if len(passed) > _LEVELS_KEPT:
+                self.release(passed[-_LEVELS_KEPT - 1])
         return fd
 
     def parent(self, path: str) -> tuple[int, str]:

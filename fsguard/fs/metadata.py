@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fsguard.fs.syscalls import UNSUPPORTED
 
@@ -27,19 +27,27 @@ def read_metadata(fd: int, status: os.stat_result) -> Metadata:
 
 
 def read_attributes(fd: int) -> Attributes:
-    """Extended attributes, which on Linux include the ACLs."""
+    """Extended attributes, with the ACLs among them."""
     try:
         # Most files have none, and this spares them the library's import.
         if sys.platform == "linux" and not os.listxattr(fd):
             return ()
-        import xattr
-
-        held = xattr.xattr(fd)
+        held = _attributes_of(fd)
         return tuple((name, held.get(name)) for name in sorted(held.list()) if name not in _DERIVED)
     except OSError as error:
         if error.errno in UNSUPPORTED:
             return ()
         raise
+
+
+def _attributes_of(fd: int) -> Any:
+    if sys.platform == "darwin":
+        from fsguard.fs.darwin_acl import AttributesWithAcl
+
+        return AttributesWithAcl(fd)
+    import xattr
+
+    return xattr.xattr(fd)
 
 
 def apply_metadata(fd: int, wanted: Metadata) -> None:
@@ -49,9 +57,7 @@ def apply_metadata(fd: int, wanted: Metadata) -> None:
         if (status.st_uid, status.st_gid) != wanted.owner:
             os.fchown(fd, *wanted.owner)
     if wanted.attributes is not None and (present := read_attributes(fd)) != wanted.attributes:
-        import xattr
-
-        held = xattr.xattr(fd)
+        held = _attributes_of(fd)
         for name in dict(present).keys() - dict(wanted.attributes).keys():
             held.remove(name)
         # An ACL can take away the write permission that setting the others needs.

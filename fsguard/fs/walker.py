@@ -48,15 +48,15 @@ def resolve(roots: Roots, path: StrPath, probe: Probe, *, follow: bool = True) -
     real = walk.current
     if not roots.contains(real):
         real = os.path.join(real, *takewhile("..".__ne__, filter(None, reversed(walk.names))))
-        error = EscapeError(
+        escape = EscapeError(
             f"{typed} is outside the workspace."
             if real == typed
             else f"{typed} leads to {real}, outside the workspace.",
             path=typed,
             next_step="Use a path inside it, or ask a person to add that folder to extra_roots.",
         )
-        error.leads_to = real
-        raise error
+        escape.leads_to = real
+        raise escape
     if walk.failure:
         raise os_failure(walk.failure, typed)
     for root in roots.respelled:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from fsguard.errors import GuardError, os_failure
@@ -23,6 +23,9 @@ from fsguard.staging.steps import Entry, Step, changed_meanwhile, is_folder, sam
 # The draft saw the names that it needs, so these errors mean that somebody changed them.
 _RACED = NO_SUCH_FOLDER | {errno.EEXIST, errno.ENOTEMPTY, errno.EISDIR}
 
+Progress = Callable[[int, int], object]
+"""Is told how many steps are done, and how many there are."""
+
 
 class Commit:
     """Whatever a step displaces stays parked until all have happened, so that taking the change
@@ -37,14 +40,17 @@ class Commit:
         self._parked: list[tuple[str, str]] = []
         self._index = 0
 
-    def run(self) -> None:
+    def run(self, progress: Progress | None = None) -> None:
         """Land the change whole, or take it back and raise."""
         site = self.site
         try:
             for round_ in site.record.rounds:
                 site.set_reach(round_.stop)
                 for start in range(0, len(round_), DESCRIPTOR_BUDGET):
-                    self._run_batch(round_[start : start + DESCRIPTOR_BUDGET])
+                    batch = round_[start : start + DESCRIPTOR_BUDGET]
+                    self._run_batch(batch)
+                    if progress is not None:
+                        progress(batch.stop, len(self.steps))
             self._clear_away()
             site.flush()
             site.ledger.settle(site.record)
@@ -86,11 +92,19 @@ class Commit:
             if not inplace.is_needed(step, error):
                 raise
             return
-        if after.kind == "folder":
+        if step.before and after.metadata.mode != step.before.metadata.mode:
+            self._keep_times(step, staged[index])
+        elif after.kind == "folder":
             # Later steps stage their files inside it.
             self._swap_in(step, spare, staged[index])
             self.folders.hold(step.path, staged.pop(index) or -1)
             self.site.touched(f"{step.path}/")
+
+    def _keep_times(self, step: Step, fd: int | None) -> None:
+        """A change of mode alone is no modification, though it replaces the file."""
+        old = self.folders.status(step.path)
+        if fd is not None and old is not None and same_content(step.before, step.after):
+            os.utime(fd, ns=(old.st_atime_ns, old.st_mtime_ns))
 
     def _apply(self, step: Step, staged: Mapping[int, int | None]) -> None:
         if step.origin is not None:

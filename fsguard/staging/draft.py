@@ -96,6 +96,21 @@ class Draft:
         status = self.folders.status(path)
         return None if status is None else kind_of(status.st_mode)
 
+    def is_free(self, path: str, origin: str | None = None) -> bool:
+        """Whether a rename from `origin` could make `path`.
+
+        Where letter case does not count, a name also answers to the spelling it is about to get.
+        """
+        if self.kind(path) is None:
+            return True
+        folder, name = parent_of(path), path.rpartition("/")[2]
+        respelled = any(
+            other != path and _caseless(other) == _caseless(path)
+            for other in (origin, *(step.origin for step in self.steps[-1:]))
+            if other
+        )
+        return respelled and name not in self.listing(folder)
+
     def size(self, path: str) -> int:
         located = self.locate(path)
         if isinstance(located, str):
@@ -216,6 +231,12 @@ class Draft:
             self.folders.trim()
             if not unchanged(look(self.folders, path), known):
                 raise changed_meanwhile(self.roots.display(path))
+
+
+def _caseless(path: str) -> str:
+    from unicodedata import normalize
+
+    return normalize("NFD", path).casefold()
 
 
 def _check_size(entries: int) -> None:

@@ -6,7 +6,7 @@ import errno
 import os
 
 from fsguard.errors import ConflictError, EditError, GuardError, os_failure
-from fsguard.fs.paths import StrPath, ancestors, is_within
+from fsguard.fs.paths import StrPath, ancestors, is_within, join, parent_of
 from fsguard.fs.reading import not_a_file
 from fsguard.fs.walker import Resolved, checked_text
 from fsguard.staging.draft import Draft
@@ -161,6 +161,12 @@ def move(draft: Draft, source: StrPath, destination: StrPath, overwrite: bool) -
     origin, kind = name_existing(draft, source, follow=False)
     path, _, folder_only = draft.name(destination, follow=False)
     shown, present = draft.roots.display(path), draft.kind(path)
+    if present is not None and draft.is_free(path, origin):
+        # Only the spelling changes. By way of a third name, recovery can tell how far it got.
+        between = join(parent_of(origin), f".renaming-{file_entry(os.fsencode(path)).digest[:16]}")
+        draft.move(origin, between)
+        draft.move(between, path)
+        return
     if present is not None and (not overwrite or path == origin or "folder" in (present, kind)):
         raise os_failure(errno.EEXIST, shown)
     if folder_only and kind != "folder":

@@ -152,5 +152,10 @@ def _from_pack(plan: Plan, pack: Pack, offsets: plans.Offsets) -> Plan:
             return entry
         return entry._replace(content=Extent(pack, offsets[entry.digest], entry.size))
 
-    steps = [Step(path, moved(old), moved(new), origin) for path, old, new, origin in plan.steps]
-    return Plan(steps, plan.flips, plan.roots)
+    for _, old, new, _ in plan.steps:
+        if (old and isinstance(old.content, LiveFile)) or (
+            new and isinstance(new.content, LiveFile)
+        ):
+            steps = [s._replace(before=moved(s.before), after=moved(s.after)) for s in plan.steps]
+            return plan._replace(steps=steps)
+    return plan

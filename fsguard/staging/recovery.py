@@ -22,10 +22,13 @@ def recover(ledger: Ledger) -> str:
     ledger.last_id = journal.last_id()
     if not mark.busy and mark.settled >= ledger.last_id:
         return ""
-    row = journal.unsettled(mark.settled)
+    # The first mark is flushed before any change, so one that is missing hides no crash.
+    unmarked = mark.settled < 0
+    row = None if unmarked else journal.unsettled(mark.settled)
     report = "" if row is None else _recover_change(ledger, ledger.load(row))
     journal.drop_unused_packs()
-    ledger.lock.set(False, max(ledger.last_id, mark.settled), retention.measure(ledger.store))
+    used = retention.measure(ledger.store)
+    ledger.lock.set(False, max(ledger.last_id, mark.settled), used, flush=unmarked)
     return report
 
 

@@ -68,7 +68,7 @@ def _replay_step(draft: Draft, step: Step) -> bool:
 
 def _has_room(draft: Draft, path: str) -> bool:
     """Whether `path` is free, with nothing but folders above it."""
-    if draft.kind(path) is not None:
+    if not draft.is_free(path):
         return False
     return next(filter(None, map(draft.kind, ancestors(path)))) == "folder"
 

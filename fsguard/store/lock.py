@@ -20,8 +20,8 @@ class Mark(NamedTuple):
     busy: bool = True
     """A change was begun and not settled."""
 
-    settled: int = 0
-    """No change up to this id needs recovery."""
+    settled: int = -1
+    """No change up to this id needs recovery. Negative while the file has no mark."""
 
     used: int = 0
     """An upper estimate of the store's size in bytes."""
@@ -61,7 +61,7 @@ class WorkspaceLock:
             self._mutex.release()
 
     def peek(self) -> Mark:
-        """The mark as it is now. One that is missing or cut short asks for recovery."""
+        """The mark as it is now. Where there is none yet, recovery makes one."""
         data = os.pread(self._fd, _FORMAT.size, 0) if self._fd >= 0 else b""
         return Mark._make(_FORMAT.unpack(data)) if len(data) == _FORMAT.size else Mark()
 
@@ -70,6 +70,8 @@ class WorkspaceLock:
             os.pwrite(self._fd, _FORMAT.pack(busy, settled, used), 0)
             if flush:
                 syscalls.flush(self._fd)
+                if self.mark.settled < 0:
+                    syscalls.flush_named(self._store.folder)
         except OSError as error:
             raise self._store.failure(error) from error
         self.mark = Mark(busy, settled, used)

@@ -97,3 +97,11 @@ def test_a_stream_that_is_dropped_lands_nothing(root):
     with fsguard.Guard(root) as guard:
         guard.open("f", "wb").write(b"half")
     assert os.listdir(root) == []
+
+
+def test_a_run_of_failures_locks_nobody_out(root):
+    with fsguard.Guard(root) as guard:
+        for _ in range(60):
+            with pytest.raises(fsguard.EscapeError):
+                guard.write("../out", "x")
+        guard.write("f", "x")

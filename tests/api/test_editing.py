@@ -263,3 +263,11 @@ def test_a_file_past_the_limit_is_refused_unread(guard, root):
         file.truncate(1 << 40)
     with pytest.raises(EditError, match="256 MiB"):
         guard.edit("huge", "a", "b")
+
+
+def test_chmod_keeps_the_modification_time(guard, root):
+    build(root, {"f": "x"})
+    os.utime(root / "f", (1000, 1000))
+    guard.chmod("f", 0o755)
+    guard.undo()
+    assert (root / "f").stat().st_mtime == 1000

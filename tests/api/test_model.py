@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import xattr
@@ -35,10 +36,8 @@ class Plain:
 
     def _real(self, path, follow=True):
         head, tail = (path, "") if follow else os.path.split(path)
-        try:
-            os.stat(self.root / head)
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError):
+            os.stat(self.root / head)  # A loop or a file on the way is an error.
         real = Path(os.path.realpath(self.root / head), tail)
         if not real.is_relative_to(self.root):
             raise PermissionError

@@ -224,7 +224,7 @@ def test_a_root_that_was_moved_takes_no_more_changes(guard, root, tmp_path):
 
 
 def test_the_deepest_path(guard):
-    path = "d/" * 1500 + "f"
+    path = "a-folder/" * 440 + "f"
     guard.write(path, "x")
     assert guard.read_text(path) == "x"
     guard.undo()

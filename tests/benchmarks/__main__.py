@@ -1,4 +1,4 @@
-"""Runs every benchmark, or those named, and prints one table: python -m tests.benchmarks [NAME...]"""
+"""Runs every benchmark, or those named, and prints one table."""
 
 import os
 import sys

@@ -79,3 +79,13 @@ def test_recovery_reaches_an_extra_root_that_its_guard_lacks(root, tmp_path):
     assert killed_after(1, root, work, tmp_path / "lib")
     fsguard.Guard(root).close()
     assert picture(tmp_path) == before
+
+
+def test_a_lost_lock_file_takes_nothing_back(root):
+    with fsguard.Guard(root) as guard, guard.transaction() as tx:
+        tx.write("a", "new")
+        tx.write("b", "new")
+    (root / "b").write_text("person")
+    os.unlink(guard.gate.store.file("lock"))
+    fsguard.Guard(root).close()
+    assert contents(root) == {"a": "new", "b": "person"}
