@@ -79,6 +79,8 @@ class Git:
         shallow, self.hash_name, inside, *up = self.text("rev-parse", *asked, "--show-cdup").split()
         self.is_shallow, self.has_work_tree = shallow == "true", inside == "true"
         self.top = os.path.realpath(os.path.join(folder, *up[: self.has_work_tree]))
+        if self.has_work_tree:
+            self._refuse_skipped(os.path.realpath(folder))
 
     def __enter__(self) -> Git:
         return self
@@ -211,11 +213,22 @@ class Git:
         changes = parse_changes(self.run(*words, "--", *_pathspecs(wanted), stdin=pairs))
         return [change for change in changes if change.path in wanted]
 
+    def _refuse_skipped(self, folder: str) -> None:
+        """Git passes over a `.git` that it cannot read, and answers for the repository above."""
+        while len(folder) > len(self.top):
+            if os.path.lexists(os.path.join(folder, ".git")):
+                raise GitError(
+                    f"Git cannot read the repository in {folder}.",
+                    path=folder,
+                    next_step="Check the owner, mode and content of its .git.",
+                )
+            folder = os.path.dirname(folder)
+
     def _failure(self, complaint: bytes) -> GuardError:
         said = complaint.decode(errors="replace").strip().removeprefix("fatal: ")
         if said.startswith("not a git repository"):
             return ConfigError(
-                f"{self.top} is not in a git repository that can be read.",
+                f"{os.path.realpath(self.top)} is not in a git repository that can be read.",
                 code="not_a_repository",
                 path=self.top,
                 next_step="Run this inside a checkout, or name one with -C.",

@@ -1,0 +1,77 @@
+"""Whether a path is protected in one tree: by name, by a pointer, by settings or by shape."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from posixpath import basename
+
+from fsguard.check.settings import SettingsFile
+from fsguard.check.trees import Tree
+from fsguard.fs.paths import ancestors, parent_of
+from fsguard.git import LINK, SUBMODULE, Blob
+from fsguard.policy.targets import Target
+from fsguard.protection.catalogue import Catalogue, Level, Surface, is_protected
+from fsguard.protection.git_layout import is_git_shaped, looks_like_head
+from fsguard.protection.pointed import Pointed
+from fsguard.protection.spelling import fold, is_short_name_of
+
+_HEAD_BYTES = 64
+_RUNS = "whose config and hooks git would run."
+
+
+def protected(category: str, reason: str) -> Surface:
+    return Surface(Level.PROTECTED, category, reason, "")
+
+
+class Judge:
+    def __init__(
+        self, tree: Tree, catalogue: Catalogue, pointed: Pointed, settings: Sequence[SettingsFile]
+    ) -> None:
+        self._tree = tree
+        self._catalogue = catalogue
+        self._pointed = pointed
+        self._matchers = [_matcher(file) for file in settings if file.layer.values.get("protect")]
+        heads = (path for path in tree.marked if "head" in path.lower() or not path.isascii())
+        folders = {parent_of(path) for path in heads if fold(basename(path)) == "head"}
+        self._git_dirs = {
+            fold(folder): folder for folder in folders if is_git_shaped(partial(tree.has, folder))
+        }
+
+    def surface(self, path: str, blob: Blob) -> Surface | None:
+        """Why `blob` would be protected at an absolute path, if it would."""
+        # A submodule, like a link, decides all that lies below its name.
+        kind = "link" if blob.mode in (LINK, SUBMODULE) else "file"
+        named = self._catalogue.classify(path, kind)
+        if is_protected(named):
+            return named
+        if pointer := self._pointed.surface(path, kind):
+            return pointer
+        for match in self._matchers:
+            if pattern := match(Target(path, (), kind)):
+                return protected("settings", f"The settings protect {pattern}.")
+        return self._shape(path, blob)
+
+    def _shape(self, path: str, blob: Blob) -> Surface | None:
+        for folded in ancestors(fold(path)) if self._git_dirs else ():
+            if folder := self._git_dirs.get(folded):
+                shown = folder.removeprefix(self._tree.prefix)
+                return protected("git", f"{shown} is shaped like a git directory, {_RUNS}")
+        if blob.mode != SUBMODULE and self._makes_git_dir(fold(path[path.rfind("/") + 1 :]), blob):
+            return protected("git", f"This can turn its folder into a git directory, {_RUNS}")
+        return None
+
+    def _makes_git_dir(self, name: str, blob: Blob) -> bool:
+        name = name.rpartition("/")[2]
+        if name == "head":
+            return blob.mode == LINK or looks_like_head(self._tree.git.read(blob.id, _HEAD_BYTES))
+        return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
+
+
+def _matcher(file: SettingsFile) -> Callable[[Target], str | None]:
+    from fsguard.policy.patterns import Places
+    from fsguard.policy.protect import ProtectedPatterns
+
+    places = Places(file.folder, os.path.expanduser("~"), (), os.path.realpath)
+    return ProtectedPatterns([file.layer.values["protect"]], places).match

@@ -1,0 +1,122 @@
+"""Sorts a scope's protected changes into those that are accounted for, and the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from fsguard.check.inspection import Flagged, Inspection
+from fsguard.check.scopes import Scope
+from fsguard.check.settings import SettingsFile
+from fsguard.git import LINK, SUBMODULE, Blob, Change, Git
+from fsguard.reports.findings import Finding, Severity
+
+_NOUNS = {LINK: "link", SUBMODULE: "submodule"}
+
+
+class Verdict(NamedTuple):
+    unapproved: list[Flagged]
+    passed: dict[str, str]
+    """Why each of the other protected paths passes: `approved`, `upstream` or `review`."""
+
+    doubted: frozenset[str] = frozenset()
+    """Unapproved paths that have approvals, though none that lead to this content."""
+
+
+def has_store() -> bool:
+    return find_spec("fcntl") is not None
+
+
+def weigh(inspection: Inspection) -> Verdict:
+    git, scope, flagged = inspection.git, inspection.scope, inspection.changes()
+    changes = [change for change, _ in flagged]
+    starts = _upstream_versions(git, scope, changes) if scope.local and changes else {}
+    passed = {path: "upstream" for path, _, new in changes if new in starts.get(path, ())}
+    doubted: frozenset[str] = frozenset()
+    if len(passed) < len(changes) and has_store():
+        from fsguard.check import approvals, stores
+
+        if given := stores.approvals_for(git, [change.path for change in changes]):
+            if scope.base and scope.fork not in (None, scope.base):
+                for path, old, _ in git.changes(str(scope.fork), scope.base):
+                    starts.setdefault(path, set()).add(old)
+            paths = approvals.approved(git, scope.base, changes, given, starts)
+            passed = dict.fromkeys(sorted(paths), "approved") | passed
+            doubted = frozenset(approval.path for approval in given)
+    return Verdict([one for one in flagged if one.change.path not in passed], passed, doubted)
+
+
+def _upstream_versions(
+    git: Git, scope: Scope, changes: list[Change]
+) -> dict[str, set[Blob | None]]:
+    """What the upstream has made of each path since the base. Older content would be a revert."""
+    paths = [change.path for change in changes]
+    if scope.base is None:
+        return {path: {*blobs} for path, blobs in git.upstream_blobs(paths).items()}
+    versions: dict[str, set[Blob | None]] = {}
+    if upstreams := git.upstreams():
+        for path, _, new in git.history([*upstreams, f"^{scope.base}"], paths):
+            versions.setdefault(path, set()).add(new)
+    return versions
+
+
+def warns_by_default(inspection: Inspection) -> tuple[bool, list[str]]:
+    """Whether the settings turn `--warn` on, and the files that would if they were trusted."""
+    files = [*inspection.machine_settings, *inspection.base_settings]
+    files = [f for f in files if f.folder == inspection.top and "check.warn" in f.layer.values]
+    if not files:
+        return False, []
+    from fsguard.settings.merging import merge
+
+    layers = [file.layer._replace(trusted=_is_trusted(inspection.git, file)) for file in files]
+    untrusted = [str(one.file) for one in layers if one.values["check.warn"] and not one.trusted]
+    return merge(layers).check_warn, untrusted
+
+
+def _is_trusted(git: Git, file: SettingsFile) -> bool:
+    if file.layer.source in ("policy", "user"):
+        return True
+    if not has_store():
+        return False
+    from fsguard.check.stores import is_trusted
+
+    spellings = {file.content, file.content.replace(b"\n", b"\r\n")}
+    return any(is_trusted(git, str(file.layer.file), content) for content in spellings)
+
+
+def approvers(inspection: Inspection) -> list[str]:
+    """Whom the base revision lists. The change itself has no say."""
+    return [
+        name
+        for folder, layer, _ in inspection.base_settings
+        if folder == inspection.top and layer.source == "project"
+        for name in layer.values.get("check.approvers", ())
+    ]
+
+
+def describe(change: Change) -> str:
+    _, old, new = change
+    was, now = (_NOUNS.get(blob.mode, "file") if blob else "" for blob in (old, new))
+    if not (old and new):
+        return f"{(now or was).capitalize()} {'added' if new else 'deleted'}."
+    if was != now:
+        return f"{was.capitalize()} turned into a {now}."
+    if old.mode == new.mode:
+        return f"{now.capitalize()} changed."
+    return f"Mode{'' if old.id == new.id else ' and content'} changed, {old.mode} to {new.mode}."
+
+
+def findings_of(
+    inspection: Inspection, flagged: Iterable[Flagged], severity: Severity, *, anchored: bool
+) -> list[Finding]:
+    """An anchor costs a look at every path, so only a format that needs one asks for it."""
+
+    def finding(change: Change, category: str, reason: str) -> Finding:
+        shown = change.new is not None and change.new.mode not in _NOUNS
+        anchor = inspection.anchor if anchored and not shown else ""
+        return Finding(
+            change.path, category, severity, describe(change), detail=reason, anchor=anchor
+        )
+
+    return [finding(change, surface.category, surface.reason) for change, surface in flagged]
