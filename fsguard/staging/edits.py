@@ -184,8 +184,10 @@ def move(draft: Draft, source: StrPath, destination: StrPath, overwrite: bool) -
         draft.move(origin, path)
         return
     for old in (origin, *(dict(draft.below(origin)) if kind == "folder" else ())):
-        entry = draft.entry(old)
-        draft.put(path + old[len(origin) :], entry and entry._replace(hard_links=0))
+        entry, status = draft.entry(old), draft.folders.status(old)
+        if entry is not None:
+            copy = entry._replace(hard_links=0, modified=status.st_mtime_ns if status else None)
+            draft.put(path + old[len(origin) :], copy)
     remove_tree(draft, origin, kind)
 
 

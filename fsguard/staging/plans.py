@@ -43,7 +43,8 @@ def _flat(entry: Entry | None, offsets: Offsets) -> tuple[object, ...] | None:
     mode, owner, attributes = entry.metadata
     named = attributes and [(name, value.hex()) for name, value in attributes]
     offset = offsets.get(entry.digest) if entry.kind == "file" else None
-    return (entry.kind, entry.digest, entry.size, offset, mode, owner, named, entry.executable)
+    kind, digest, size, _, _, _, executable, modified = entry
+    return (kind, digest, size, offset, mode, owner, named, executable, modified)
 
 
 def decode(text: str | bytes, pack: Pack, roots: Roots) -> Plan:
@@ -69,11 +70,11 @@ def decode(text: str | bytes, pack: Pack, roots: Roots) -> Plan:
 def _entry(flat: list[Any] | None, pack: Pack) -> Entry | None:
     if flat is None:
         return None
-    kind, digest, size, offset, mode, owner, named, executable = flat
+    kind, digest, size, offset, mode, owner, named, executable, modified = flat
     attributes = None if named is None else tuple((k, bytes.fromhex(v)) for k, v in named)
     metadata = Metadata(mode, owner and tuple(owner), attributes)
     content = None if offset is None else Extent(pack, offset, size)
-    return Entry(kind, digest, size, metadata, content, executable=executable)
+    return Entry(kind, digest, size, metadata, content, 0, executable, modified)
 
 
 def fill_pack(

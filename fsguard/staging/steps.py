@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     """None are counted for an entry that was planned, and not seen on the disk."""
     executable: bool = False
     """For a new file with no stated mode: start from 0777, not 0666."""
+    modified: int | None = None
+    """The modification time to give a file, in nanoseconds. None for the present."""
 
 
 FOLDER = Entry("folder")
@@ -45,7 +47,9 @@ def with_content(old: Entry | None, new: Entry) -> Entry:
     """The file `new` as it would be if written over `old`, whose metadata it keeps."""
     if old is None or old.kind != "file":
         return new
-    return Entry("file", new.digest, new.size, old.metadata, new.content, 0, old.executable)
+    return Entry(
+        "file", new.digest, new.size, old.metadata, new.content, 0, old.executable, new.modified
+    )
 
 
 def with_mode(entry: Entry, mode: int) -> Entry:

@@ -46,6 +46,8 @@ def stage(folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool
         if empty:
             for chunk in content_of(entry, shown):
                 syscalls.write_all(fd, chunk)
+        if entry.modified is not None:
+            os.utime(fd, ns=(entry.modified, entry.modified))
         if entry.metadata is not PLAIN:
             _set_metadata(fd, entry.metadata, exact)
     except BaseException:

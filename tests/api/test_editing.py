@@ -150,11 +150,12 @@ def test_a_move_between_filesystems(root):
     script = """
         os.makedirs("d/sub"), os.mkdir("other")
         pathlib.Path("d/sub/f").write_text("x")
-        os.chmod("d/sub/f", 0o751)
+        os.chmod("d/sub/f", 0o751), os.utime("d/sub/f", (9, 9))
         mount("-t", "tmpfs", "none", "other")
         with fsguard.Guard(".") as guard:
             guard.move("d", "other/d")
             assert (os.stat("other/d/sub/f").st_mode, os.listdir()) == (0o100751, ["other"])
+            assert os.stat("other/d/sub/f").st_mtime == 9
             guard.undo()
         assert (open("d/sub/f").read(), os.listdir("other")) == ("x", [])
     """
