@@ -60,6 +60,8 @@ class _AsyncOperations(_Wrapper[Inner]):
     read_text = _awaitable(Guard.read_text)
     stat = _awaitable(Guard.stat)
     listdir = _awaitable(Guard.listdir)
+    scandir = _awaitable(Guard.scandir)
+    resolve = _awaitable(Guard.resolve)
 
     @property
     def _operations(self) -> Any:
@@ -80,6 +82,12 @@ class _AsyncOperations(_Wrapper[Inner]):
         with stream:
             yield AsyncStream(stream, self._bridge)
             await self._run(stream.close)
+
+    @asynccontextmanager
+    async def peek(self, path: StrPath) -> AsyncIterator[AsyncStream]:
+        """Like `Guard.peek`, for `async with`."""
+        with await self._run(partial(self._operations.peek, path)) as stream:
+            yield AsyncStream(stream, self._bridge)
 
 
 class AsyncTransaction(_AsyncOperations[Transaction]):

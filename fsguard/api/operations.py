@@ -13,12 +13,14 @@ from fsguard.api import reading
 from fsguard.api.pipeline import Pipeline, Planner
 from fsguard.errors import EscapeError, GuardError, os_failure
 from fsguard.fs.paths import StrPath, join
+from fsguard.fs.reading import open_file
 from fsguard.fs.walker import Resolved
 from fsguard.policy.targets import Target
 from fsguard.receipts import Receipt
 from fsguard.staging import edits
 from fsguard.staging.draft import Draft
 from fsguard.staging.steps import Entry, file_entry
+from fsguard.store.reads import Reads
 
 if TYPE_CHECKING:
     from fsguard.api.streams import Writer
@@ -124,6 +126,22 @@ class Operations(ABC, Generic[Result]):
             next_step='Use "rb" or "wb", with io.TextIOWrapper around it for text.',
         )
 
+    def peek(self, path: StrPath) -> BinaryIO:
+        """Open a file for a search or an excerpt: the session is not held to have read it."""
+
+        def opened(draft: Draft, real: str) -> BinaryIO:
+            if draft.locate(real) != real:
+                return reading.open_reader(draft, real, Reads())
+            fd, _ = open_file(draft.folders, real)
+            try:
+                draft.folders.confirm()
+            except BaseException:
+                os.close(fd)
+                raise
+            return open(fd, "rb")
+
+        return self._read(path, opened)
+
     def read_bytes(self, path: StrPath) -> bytes:
         return self._read(path, lambda d, p: reading.read_bytes(d, p, self._pipeline.reads))
 
@@ -139,6 +157,26 @@ class Operations(ABC, Generic[Result]):
     def listdir(self, path: StrPath = ".") -> list[str]:
         """The names in a folder, sorted."""
         return sorted(self._read(path, reading.kinds_in, "folder"))
+
+    def scandir(self, path: StrPath = ".") -> dict[str, os.stat_result]:
+        """The names in a folder, sorted, each with its own status: links are not followed."""
+
+        def statuses(draft: Draft, real: str) -> dict[str, os.stat_result]:
+            found = {}
+            for name in sorted(reading.kinds_in(draft, real)):
+                inner = join(real, name)
+                on_disk = draft.locate(inner) == inner
+                status = draft.folders.status(inner) if on_disk else reading.status(draft, inner)
+                if status is not None:
+                    found[name] = status
+            draft.folders.confirm()
+            return found
+
+        return self._read(path, statuses, "folder")
+
+    def resolve(self, path: StrPath) -> str:
+        """The absolute path, free of links, that `path` means now. It need not exist."""
+        return self._look(path, lambda draft: draft.resolve(path).path)
 
     def walk(self, path: StrPath = ".") -> Iterator[tuple[str, list[str], list[str]]]:
         """Like `os.walk`, sorted. A link counts as a file.
