@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from fsguard.approval.referee import Referee
+from fsguard.errors import ConfigError
 from fsguard.fs.folders import Folders
 from fsguard.fs.paths import StrPath
 from fsguard.fs.roots import Roots
@@ -16,7 +17,7 @@ from fsguard.policy.calls import Call, Decision
 from fsguard.policy.evaluator import without_asking
 from fsguard.policy.targets import Concern, Proposal, Target
 from fsguard.policy.terms import Mode
-from fsguard.protection.protection import Protection, linked_git_dirs
+from fsguard.protection.protection import linked_git_dirs
 from fsguard.settings.live import LiveSettings
 from fsguard.settings.merging import Settings
 from fsguard.store.database import Store
@@ -56,7 +57,13 @@ class Gate:
     ) -> None:
         self.session = session
         self._tools = {tool.name: tool for tool in tools}
+        if handler and approver:
+            raise ConfigError(
+                "Both a handler and an approver were given.",
+                next_step="Pass the approver to the handler, as in Coordinator(approver).",
+            )
         self._answerers = (handler, approver, tuple(hooks), classifier)
+        self._made_desk: Desk | None = None
         with ExitStack() as opened:
             self.roots = Roots(root, extra_roots, read_roots)
             opened.callback(self.roots.close)
@@ -67,7 +74,8 @@ class Gate:
             self._live = LiveSettings(self.roots, self.store, tuple(self._tools), notify)
             self._live.start(mode, bypass, session, settings, flags)
             self._files = FileJudge(self.roots, self.store, self._live, state_dir)
-            opened.callback(self._files.close)
+            self.protection = self._files.protection
+            opened.callback(self.protection.close)
             self._referee = Referee(self.store, self._live, session)
             self._opened = opened.pop_all()
 
@@ -93,10 +101,6 @@ class Gate:
         return self._live.settings
 
     @property
-    def protection(self) -> Protection:
-        return self._files.protection
-
-    @property
     def mode(self) -> Mode:
         """Setting it affects calls in flight, and every process in the same named session."""
         self._live.refresh()
@@ -114,9 +118,9 @@ class Gate:
         """Add `allow`, `ask` or `deny` rules for the calls that this thread or task makes."""
         return self._live.scope(rules)
 
-    def remember(self, rule: str, behavior: str = "allow", source: str = "session") -> bool:
-        """Add a rule to one source, at once. Returns whether it also reached the disk."""
-        return self._live.remember([rule], behavior, source)
+    def remember(self, *rules: str, behavior: str = "allow", source: str = "session") -> bool:
+        """Add rules to one source, at once. Returns whether they also reached the disk."""
+        return self._live.remember(rules, behavior, source)
 
     # Describing a call: all of the I/O of judging
 
@@ -200,6 +204,7 @@ class Gate:
 
     def authorize(self, tool: str | Call, input: Mapping[str, Any] | None = None) -> Decision:
         """All of the above in one. Execute the result's `input`, not the original."""
+        self._referee.meter.begin(only_first=True)
         call = self.tool_call(tool, input or {}) if isinstance(tool, str) else tool
         return self.answer(call, self.admit(call))
 
@@ -208,6 +213,7 @@ class Gate:
     ) -> Decision:
         import asyncio
 
+        self._referee.meter.begin(only_first=True)
         call = tool
         if isinstance(call, str):
             call = await asyncio.to_thread(self.tool_call, call, input or {})
@@ -215,8 +221,8 @@ class Gate:
 
     def abort(self) -> None:
         """Deny every ask that is open now."""
-        if "_desk" in vars(self):
-            self._desk.abort()
+        if self._made_desk:
+            self._made_desk.abort()
 
     def lead(self, stop: Callable[[], bool]) -> None:
         """Answer the asks of `Worker` gates with this gate's handler, until `stop()` is true."""
@@ -247,14 +253,13 @@ class Gate:
 
     @property
     def _desk(self) -> Desk:
-        # Made under a lock: two desks would each hold half of the open asks.
-        with self._live.lock:
-            if "_desk" not in vars(self):
-                from fsguard.approval.desk import Desk
+        """Made for the first ask, so that an ordinary call never imports the handlers."""
+        if self._made_desk is None:
+            from fsguard.approval.desk import Desk
 
-                vars(self)["_desk"] = Desk(self._referee, *self._answerers)
-            desk: Desk = vars(self)["_desk"]
-            return desk
+            with self._live.lock:
+                self._made_desk = self._made_desk or Desk(self._referee, *self._answerers)
+        return self._made_desk
 
     @cached_property
     def _tool_judge(self) -> ToolJudge:

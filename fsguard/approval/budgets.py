@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING
 
 from fsguard.errors import ConfigError
 from fsguard.policy.calls import Call, Reason
-from fsguard.settings.merging import DEFAULT_BUDGETS
+from fsguard.settings.merging import DEFAULT_BUDGETS, Settings
 from fsguard.store.database import Store
 
 if TYPE_CHECKING:
     from fsguard.store.sessions import StoredTally
-
-# A program that marks no submissions has no other way out of a run of errors.
-ERROR_PAUSE_SECONDS = 60
 
 # A runtime need not report results, so only this many reservations wait for one.
 _MAX_RESERVATIONS = 256
@@ -51,20 +48,21 @@ class Meter:
             self.tally = sessions.StoredTally(store, session)
         self._lock = threading.Lock()
         self._submitted = False
-        self._started = self._last_error = monotonic()
+        self._started = monotonic()
         self._errors = 0
         self._reserved: dict[int, Call] = {}
 
-    def begin(self) -> None:
-        self._submitted, self._started, self._errors = True, monotonic(), 0
+    def begin(self, *, only_first: bool = False) -> None:
+        if not (only_first and self._submitted):
+            self._submitted, self._started, self._errors = True, monotonic(), 0
 
-    def exhausted(self, call: Call, caps: Mapping[str, float]) -> Reason | None:
-        if self._errors >= caps["errors"]:
-            if self._submitted or monotonic() - self._last_error < ERROR_PAUSE_SECONDS:
-                return _spent("errors", caps, "consecutive tool errors")
-            self._errors = 0
-        # A server that marks no submissions must not stop after its first day.
-        timed = self._submitted or caps["seconds"] != DEFAULT_BUDGETS["seconds"]
+    def exhausted(self, call: Call, settings: Settings) -> Reason | None:
+        caps, explicit = settings.budgets, settings.explicit_budgets
+        # The defaults wait for a submission: a server that only edits files has none, and would
+        # stop for good after a day, or after a run of refusals.
+        if (self._submitted or "errors" in explicit) and self._errors >= caps["errors"]:
+            return _spent("errors", caps, "consecutive tool errors")
+        timed = self._submitted or "seconds" in explicit
         if timed and monotonic() - self._started >= caps["seconds"]:
             return _spent("seconds", caps)
         if len(caps) == len(DEFAULT_BUDGETS):
@@ -78,12 +76,13 @@ class Meter:
                 return _spent(name, caps, f"{name} changed")
         return None
 
-    def reserve(self, call: Call, caps: Mapping[str, float]) -> Reason | None:
+    def reserve(self, call: Call, settings: Settings) -> Reason | None:
         """Charge an allowed call before it runs, so that calls in parallel cannot overshoot."""
+        caps = settings.budgets
         if not (("files" in caps or "bytes" in caps) and (call.files or call.size)):
             return None
         if not self.tally.add(_cost(call), caps):
-            return self.exhausted(call, caps) or _spent(
+            return self.exhausted(call, settings) or _spent(
                 "files" if "files" in caps else "bytes", caps
             )
         with self._lock:
@@ -106,7 +105,6 @@ class Meter:
             return
         with self._lock:
             self._errors += 1
-            self._last_error = monotonic()
 
     def record_failure(self, call: Call | None, caps: Mapping[str, float]) -> None:
         if self._submitted or caps["errors"] != DEFAULT_BUDGETS["errors"]:

@@ -22,7 +22,7 @@ from fsguard.approval.context import (
 from fsguard.approval.referee import Referee
 from fsguard.approval.request import Request, describe, fingerprint, paths_of
 from fsguard.approval.standing import Standing, answered, session_grants
-from fsguard.errors import ApprovalRequiredError, ConfigError
+from fsguard.errors import ApprovalRequiredError
 from fsguard.policy.calls import Call, Decision
 from fsguard.policy.suggestions import suggested_rules
 from fsguard.policy.terms import Answerer
@@ -43,11 +43,6 @@ class Desk:
         hooks: Sequence[Advisor],
         classifier: Advisor | None,
     ) -> None:
-        if handler and approver:
-            raise ConfigError(
-                "Both a handler and an approver were given.",
-                next_step="Pass the approver to the handler, as in Coordinator(approver).",
-            )
         self.referee = referee
         self.standing = Standing(referee.store, referee.session)
         self.mailbox = Mailbox(referee.store)

@@ -27,13 +27,12 @@ class Referee:
 
     def evaluate(self, call: Call, stance: Stance) -> Decision:
         decision = evaluate(call, stance)
-        spent = self.meter.exhausted(call, self.live.settings.budgets)
+        spent = self.meter.exhausted(call, self.live.settings)
         return _over_budget(decision, spent) if spent and decision.behavior != "deny" else decision
 
     def conclude(self, call: Call, decision: Decision) -> Decision:
         """Return an allow, or raise a deny."""
-        caps = self.live.settings.budgets
-        if decision.behavior == "allow" and (spent := self.meter.reserve(call, caps)):
+        if decision.behavior == "allow" and (spent := self.meter.reserve(call, self.live.settings)):
             decision = _over_budget(decision, spent)
         self.log(call, decision)
         if decision.behavior == "allow":

@@ -74,10 +74,10 @@ def _is_attended() -> bool:
         return False
 
 
-def require_person(question: str, shown: str = "") -> None:
+def require_person(question: str | list[str], shown: str = "") -> None:
     """Raise unless a person answers yes on the controlling terminal. Never reads stdin.
 
-    `shown` is a diff or a file to put before the question.
+    `question` is a line or a list of them. `shown` is a diff or a file to put before it.
     """
     from fsguard.approval.prompt import open_terminal
 
@@ -91,7 +91,7 @@ def require_person(question: str, shown: str = "") -> None:
         )
     with terminal:
         terminal.show_diff(shown)
-        lines = "\n".join(map(printable, question.split("\n")))
+        lines = "\n".join(map(printable, [question] if isinstance(question, str) else question))
         reply = terminal.read_line(f"{lines} [y/N] ")
     if (reply or "").lower() not in ("y", "yes"):
         raise DeniedError("The answer was no, so nothing changed.", code="declined")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fsguard.fs.folders import Folders, Found
 from fsguard.fs.paths import StrPath, ancestors, is_within
-from fsguard.fs.roots import Roots
+from fsguard.fs.roots import Root, Roots
 from fsguard.policy.calls import Call, Reason
 from fsguard.policy.targets import Concern, Proposal, Target
 from fsguard.policy.terms import Capability
@@ -33,30 +33,19 @@ class FileJudge:
         named = [f"{base}/fsguard", *([] if state_dir is None else [state_dir, state_home()])]
         self._homes = {fold(store.home), *(fold(os.path.abspath(path)) for path in named)}
         self._above_homes = {folder for home in self._homes for folder in ancestors(home)}
-        self._protections: list[Protection] = []
-        self._survey()
+        self._surveyed: tuple[Root, ...] = ()
+        self._state_in_reach = True
+        self.protection = Protection(roots)
 
     def _survey(self) -> None:
-        """Work out what depends on the roots, which settings can add to."""
+        """Most workspaces are far from the state folder, but settings can add roots."""
         roots = self.roots.all
         self._state_in_reach = any(
             is_within(home, root) or is_within(root, home)
             for root in {fold(path) for root in roots for path in (root.path, root.spelling)}
             for home in self._homes
         )
-        # An earlier one stays open, as another thread may be using it.
-        self._protections.append(Protection(self.roots))
         self._surveyed = roots
-
-    @property
-    def protection(self) -> Protection:
-        if self._surveyed is not self.roots.all and self.roots.all:
-            self._survey()
-        return self._protections[-1]
-
-    def close(self) -> None:
-        for protection in self._protections:
-            protection.close()
 
     def edit_call(
         self,
@@ -87,8 +76,6 @@ class FileJudge:
         )  # fmt: skip
 
     def read_call(self, target: Target) -> Call:
-        if self._surveyed is not self.roots.all:
-            self.protection.refresh()
         barred = self._bar(target, None)
         return Call("Read", _READ, (), (target,), barred, scope=self.live.scoped_rules())
 
@@ -101,6 +88,8 @@ class FileJudge:
             return self._reason("escape", path, "is in a root that the settings no longer give")
         if writing_in and not writable:
             return self._reason("read_only_root", path, "is in a read-only root")
+        if self._surveyed is not self.roots.all:
+            self._survey()
         if self._state_in_reach:
             for folded in map(fold, (path, *target.aliases)):
                 if any(is_within(folded, home) for home in self._homes):

@@ -42,6 +42,9 @@ class Settings(NamedTuple):
     allow_code: bool = True
     ceiling: Capability | None = None
     budgets: Mapping[str, float] = DEFAULT_BUDGETS
+    explicit_budgets: frozenset[str] = frozenset()
+    """The caps that some source set, as against the defaults."""
+
     rules: tuple[Rule, ...] = ()
     protect: tuple[tuple[str, ...], ...] = ()
     """One list for each source, as a `!` pattern acts on its own list alone."""
@@ -112,6 +115,7 @@ def _apply(settings: Settings, layer: Layer) -> Settings:
         elif key.startswith("budgets."):
             name, caps = key.removeprefix("budgets."), merged["budgets"]
             merged["budgets"] = {**caps, name: min(value, caps.get(name, value))}
+            merged["explicit_budgets"] |= {name} - {*layer.values.get("defaulted", ())}
     if layer.source is Source.POLICY and "mode" in layer.values:
         merged["loosest_mode"] = layer.values["mode"]
         merged["mode"] = min(settings.mode, layer.values["mode"], key=MODE_NAMES.index)

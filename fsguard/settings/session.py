@@ -36,13 +36,8 @@ class NamedSession:
     ) -> bool:
         """Start or resume the session, given the gate's options. Returns its bypass."""
         if sessions.find(self._store, self._name) is None:
-            limits = {f"budgets.{name}": cap for name, cap in settings.budgets.items()}
-            limits |= {"allow_code": settings.allow_code}
-            recorded = json.dumps(
-                limits | ({"ceiling": settings.ceiling} if settings.ceiling else {})
-            )
             on = (mode or settings.mode) == BYPASS_MODE if bypass is None else bypass
-            sessions.create(self._store, self._name, mode, on, recorded)
+            sessions.create(self._store, self._name, mode, on, _limits(settings))
         row = self.reload()
         if mode != Mode.PLAN or bypass:
             self._hold("bypass", bool(row.bypass), True if mode == BYPASS_MODE else bypass)
@@ -102,6 +97,13 @@ class NamedSession:
             lists = json.loads(self.reload().rules)
             lists[behavior] = list(dict.fromkeys([*lists.get(behavior, ()), *rules]))
             sessions.set_rules(self._store, self._name, json.dumps(lists))
+
+
+def _limits(settings: Settings) -> str:
+    limits: dict[str, object] = {f"budgets.{name}": cap for name, cap in settings.budgets.items()}
+    limits["defaulted"] = sorted(settings.budgets.keys() - settings.explicit_budgets)
+    limits["allow_code"] = settings.allow_code
+    return json.dumps(limits | ({"ceiling": settings.ceiling} if settings.ceiling else {}))
 
 
 def _plain(mode: str) -> str:

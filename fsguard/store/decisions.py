@@ -42,7 +42,7 @@ def search(
     subject: str = "",
     **equal: str | None,
 ) -> list[dict[str, Any]]:
-    """The latest decisions that fit, oldest first. `equal` maps columns to wanted values."""
+    """The latest decisions that fit, newest first. `equal` maps columns to wanted values."""
     if not store.exists:
         return []
     wanted = {name: printable(value) for name in _COLUMNS if (value := equal.get(name))}
@@ -52,7 +52,7 @@ def search(
         + " ORDER BY id DESC LIMIT ?",
         (since, printable(subject), *wanted.values(), limit),
     )
-    found = [dict(zip(_COLUMNS, row, strict=True)) for row in reversed(rows)]
+    found = [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
     for entry in found:
         entry["reason"] = entry["reason"] or "The mode allows it."
         entry["immune"] = bool(entry["immune"])

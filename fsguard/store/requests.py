@@ -13,6 +13,7 @@ from fsguard.fs import syscalls
 from fsguard.fs.paths import is_within
 from fsguard.store.database import Store
 from fsguard.store.mailbox import Mailbox
+from fsguard.text import printable
 
 MAX_REQUESTS = 200
 PENDING_SECONDS = 7 * 24 * 3600
@@ -91,7 +92,9 @@ def answer(store: Store, id: str, state: str, message: str = "") -> bool:
     """False if the request is gone."""
     sql = "UPDATE requests SET state = ?, message = ?, expires = ? WHERE id = ? AND expires > ?"
     now = time.time()
-    return bool(store.execute(sql, (state, message, now + ANSWERED_SECONDS, id, now), flush=True))
+    return bool(
+        store.execute(sql, (state, printable(message), now + ANSWERED_SECONDS, id, now), flush=True)
+    )
 
 
 def any_answered(store: Store) -> bool:
@@ -121,7 +124,7 @@ def purge_requests(store: Store, path: str) -> int:
         if any(is_within(held, path) for held in os.fsdecode(_read(store, id, "paths")).split("\0"))
     ]
     for id in touching:
-        _erase(store, id)
+        erase(store, id)
     return len(touching)
 
 
@@ -146,7 +149,7 @@ def _trim(store: Store, count: int, size: float) -> None:
     sql = "SELECT id, bytes, expires FROM requests ORDER BY state = 'pending', created DESC"
     for id, held, expires in store.query(sql):
         if expires <= time.time() or count <= 0 or held > size:
-            _erase(store, id)
+            erase(store, id)
         else:
             count, size = count - 1, size - held
 
@@ -194,7 +197,7 @@ def _stored_names(store: Store) -> list[str]:
         return []
 
 
-def _erase(store: Store, id: str) -> None:
+def erase(store: Store, id: str) -> None:
     store.execute("DELETE FROM requests WHERE id = ?", (id,))
     _erase_files(store, id)
 
