@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fsguard.errors import GuardError, os_failure
-from fsguard.fs.folders import NO_SUCH_FOLDER, Folders, Found
+from fsguard.fs.folders import Folders, Found
 from fsguard.fs.paths import StrPath, ancestors, is_within, join, parent_of
 from fsguard.fs.reading import CHUNK_BYTES, kind_of, not_a_file
 from fsguard.fs.roots import Roots
@@ -19,6 +19,8 @@ MAX_ENTRIES = 1_000_000
 
 # Old content beyond this is read again when it is snapshotted.
 _MEMORY_BYTES = 32 << 20
+
+_FOUND = {None: Found.MISSING, "folder": Found.FOLDER}
 
 
 class Unread(NamedTuple):
@@ -52,6 +54,8 @@ class Draft:
         self.revision = 0
         self._pending: dict[str, Entry | Unread | None] = {}
         self._pending_names: dict[str, set[str]] = {}
+        self._arrived: set[str] = set()
+        """Folders that were made or moved here, so that all in them is pending."""
         self._open_steps: dict[str, int] = {}
         self.found: dict[str, Entry | None] = {}
         self._links: dict[str, str] = {}
@@ -67,31 +71,29 @@ class Draft:
         return resolved
 
     def _probe(self, path: str, last: bool) -> Found | str:
-        if path in self._pending:
+        if self._decides(path):
             kind = self.kind(path)
-            if kind == "link" and (entry := self.entry(path)):
-                return entry.digest
-            return (
-                Found.MISSING if kind is None else Found.FOLDER if kind == "folder" else Found.OTHER
-            )
-        try:
-            found = self.folders.probe(path, last)
-        except OSError as error:
-            if error.errno in NO_SUCH_FOLDER and parent_of(path) in self._pending:
-                return Found.MISSING
-            raise
+            entry = self.entry(path) if kind == "link" else None
+            return entry.digest if entry else _FOUND.get(kind, Found.OTHER)
+        found = self.folders.probe(path, last)
         if isinstance(found, str):
             self._links[path] = found
         return found
 
+    def _decides(self, path: str) -> bool:
+        """Whether this draft says what is at `path`, whatever the disk has there."""
+        return bool(self._pending) and (path in self._pending or parent_of(path) in self._arrived)
+
     def locate(self, path: str) -> Entry | str | None:
         """The entry that this draft puts at `path`, or else where on the disk to find it now."""
-        pending = self._pending.get(path, path)
+        if not self._decides(path):
+            return path
+        pending = self._pending.get(path)
         return pending.path if isinstance(pending, Unread) else pending
 
     def kind(self, path: str) -> str | None:
-        if path in self._pending:
-            pending = self._pending[path]
+        if self._decides(path):
+            pending = self._pending.get(path)
             return None if pending is None else pending.kind
         status = self.folders.status(path)
         return None if status is None else kind_of(status.st_mode)
@@ -133,7 +135,7 @@ class Draft:
 
     def listing(self, path: str) -> dict[str, str]:
         self.folders.trim()
-        kinds = listing(self.folders, path)
+        kinds = {} if path in self._arrived else listing(self.folders, path)
         for name in self._pending_names.get(path, ()):
             if (pending := self._pending[join(path, name)]) is None:
                 kinds.pop(name, None)
@@ -174,7 +176,7 @@ class Draft:
             self.steps.append(Step(path, before, after))
         if after is not None and after.kind != "folder":
             self._open_steps[path] = index
-        self._set(path, after)
+        self._set(path, after, in_place=before is not None)
 
     def move(self, origin: str, path: str) -> None:
         """Rename something that exists to a free name, with any missing parents."""
@@ -216,7 +218,9 @@ class Draft:
                     next_step="Name something inside it.",
                 )
 
-    def _set(self, path: str, item: Entry | Unread | None) -> None:
+    def _set(self, path: str, item: Entry | Unread | None, *, in_place: bool = False) -> None:
+        if item is not None and item.kind == "folder" and not in_place:
+            self._arrived.add(path)
         self._pending[path] = item
         folder, _, name = path.rpartition("/")
         self._pending_names.setdefault(folder or "/", set()).add(name)
