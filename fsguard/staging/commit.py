@@ -154,12 +154,15 @@ class Commit:
             raise self._conflict(path)
         spare = self.site.spares.prepare(self.folders, self._index)
         self._rename(path, spare)
-        self._check_parked(spare, path, before)
-        if held is not None:
-            if not syscalls.is_named(held, *self.folders.parent(spare)) or listing(
-                self.folders, path
+        try:
+            self._check_parked(spare, path, before)
+            if held is not None and (
+                not syscalls.is_named(held, *self.folders.parent(spare))
+                or listing(self.folders, path)
             ):
                 raise self._conflict(path)
+        finally:
+            # It has left `path`, so a rollback must not put anything back into it by that name.
             self.folders.release(path)
 
     def _check_parked(self, spare: str, path: str, before: Entry) -> None:

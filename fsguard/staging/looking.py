@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterator
 from hashlib import sha256
@@ -13,6 +14,10 @@ from fsguard.fs.metadata import Metadata, read_metadata
 from fsguard.fs.reading import CHUNK_BYTES, chunks, kind_of, list_folder, open_file
 from fsguard.staging.steps import Entry, changed_meanwhile
 from fsguard.store.packs import Extent, lost_snapshot
+
+# A name can be given to another kind of thing between its status and the call that reads it.
+_REPLACED = NO_SUCH_FOLDER | {errno.EINVAL, errno.ENXIO}
+_MAX_LOOKS = 100
 
 
 class LiveFile(NamedTuple):
@@ -31,20 +36,27 @@ class LiveFile(NamedTuple):
 
 def look(folders: Folders, path: str, keep: int = CHUNK_BYTES) -> Entry | None:
     """What is at `path`, through no link. A file of up to `keep` bytes is kept in memory."""
-    try:
-        folder, name = folders.parent(path)
-        status = os.lstat(name, dir_fd=folder)
+    for _ in range(_MAX_LOOKS):
+        if (status := folders.status(path)) is None:
+            return None
         kind = kind_of(status.st_mode)
-        if kind == "link":
-            owner = Metadata(owner=(status.st_uid, status.st_gid))
-            return Entry(kind, os.readlink(name, dir_fd=folder), 0, owner)
         if kind == "special":
             return Entry(kind)
-        fd = syscalls.open_at(folder, name)
-    except OSError as error:
-        if error.errno in NO_SUCH_FOLDER:
-            return None
-        raise
+        try:
+            folder, name = folders.parent(path)
+            if kind == "link":
+                owner = Metadata(owner=(status.st_uid, status.st_gid))
+                return Entry(kind, os.readlink(name, dir_fd=folder), 0, owner)
+            fd = syscalls.open_at(folder, name)
+        except OSError as error:
+            if error.errno not in _REPLACED:
+                raise
+        else:
+            return _read_and_close(fd, LiveFile(folders, path), keep)
+    raise changed_meanwhile(folders.roots.display(path))
+
+
+def _read_and_close(fd: int, source: LiveFile, keep: int) -> Entry:
     try:
         status = os.fstat(fd)
         kind, metadata = kind_of(status.st_mode), read_metadata(fd, status)
@@ -54,7 +66,7 @@ def look(folders: Folders, path: str, keep: int = CHUNK_BYTES) -> Entry | None:
         if size <= keep and len(data := os.read(fd, size + 1)) == size:
             return Entry(kind, sha256(data).hexdigest(), size, metadata, data, status.st_nlink)
         digest, size = hash_of(fd)
-        return Entry(kind, digest, size, metadata, LiveFile(folders, path), status.st_nlink)
+        return Entry(kind, digest, size, metadata, source, status.st_nlink)
     finally:
         os.close(fd)
 

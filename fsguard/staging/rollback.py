@@ -84,7 +84,7 @@ class Rollback:
             elif stage is not Stage.STAGED:
                 self._swap_back(index, step, stage)
         except OSError as error:
-            if error.errno not in NO_SUCH_FOLDER and error.errno != errno.EEXIST:
+            if error.errno not in NO_SUCH_FOLDER | {errno.EEXIST, errno.ENOTEMPTY}:
                 raise
             self._left[step.path] = None
         except StoreError as error:
@@ -148,11 +148,9 @@ class Rollback:
     def _take_out(self, path: str, spare: str, found: Entry | None) -> None:
         if is_folder(found):
             self.folders.release(path)
-            if listing(self.folders, path):
-                self._left[path] = None
-                return
-            self.folders.release(path)
-        if found is not None:
+            # Unlike a rename, this cannot take along what somebody puts there meanwhile.
+            swap.unlink(self.folders, path, "folder")
+        elif found is not None:
             swap.rename_new(self.folders, path, spare)
 
     def _restore(self, index: int, found: Entry | None, before: Entry) -> None:
