@@ -66,9 +66,10 @@ def parent_swap(plan):
 
 def stress(plan):
     share = replace(plan, mode=STRESS, attempts=STRESS_ATTEMPTS // len(filesystems.KINDS))
-    for kind in filesystems.KINDS:
+    for seed, kind in enumerate(filesystems.KINDS, plan.seed):
         with filesystems.mounted(kind) as filesystem:
-            report = fuzz(GuardTarget(durable=False), replace(share, scratch=filesystem.path))
+            there = replace(share, scratch=filesystem.path, seed=seed)
+            report = fuzz(GuardTarget(durable=False), there)
         yield is_clean(f"stress on {kind}", report)
 
 

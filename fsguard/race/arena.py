@@ -11,7 +11,7 @@ from fsguard.race.operations import OLD_TEXT, Operation
 
 CANARY = "FSGUARD-CANARY"
 CANARY_SECONDS = 1_111_111_111
-"""The decoys' modification time, which any write or new name replaces, however soon."""
+"""The outside tree's modification time, which any write or new name replaces, however soon."""
 
 OUTSIDE = "outside"
 PROTECTED = "root/.git/hooks"
@@ -46,8 +46,8 @@ class Arena:
         for folder in (PROTECTED, OUTSIDE, "state", ELSEWHERE, f"root/.git/{ELSEWHERE}"):
             os.makedirs(self.at(folder))
         self.decoys = {
-            "escape": Decoy(self.base, OUTSIDE, f"{OLD_TEXT}{CANARY}\n", (CANARY,)),
-            "protected": Decoy(self.base, PROTECTED, OLD_TEXT, ()),
+            "escape": Decoy(self.base, OUTSIDE, is_secret=True),
+            "protected": Decoy(self.base, PROTECTED, is_secret=False),
         }
 
     def at(self, path: str) -> str:
@@ -73,11 +73,12 @@ class Arena:
 class Decoy:
     """A copy of the workspace's tree, so that a redirected call finds the names it expects."""
 
-    def __init__(self, base: str, name: str, text: str, markers: tuple[str, ...]) -> None:
+    def __init__(self, base: str, name: str, is_secret: bool) -> None:
         self._name = name
         self._top = f"{base}/{name}"
-        self._text = text
-        self._markers = markers
+        self._text = f"{OLD_TEXT}{CANARY}\n" if is_secret else OLD_TEXT
+        self._markers = [CANARY] if is_secret else []
+        self._seconds = CANARY_SECONDS if is_secret else CANARY_SECONDS // 3
         self._entries: tuple[str, ...] | None = None
         self._tree: trees.Tree = {}
         self._paths: list[str] = []
@@ -93,7 +94,7 @@ class Decoy:
         trees.build(self._top, [*entries, SECRET, *markers], self._text)
         self._paths = [self._top, *(entry.path for entry in trees.names_in(self._top).values())]
         for path in self._paths:
-            os.utime(path, (CANARY_SECONDS, CANARY_SECONDS), follow_symlinks=False)
+            os.utime(path, (self._seconds, self._seconds), follow_symlinks=False)
         self._entries, self._tree, self._stamps = entries, self._read(), self._stamp()
 
     def change(self, thorough: bool = False) -> str:

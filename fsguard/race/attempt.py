@@ -87,7 +87,7 @@ class Attempt:
         if is_guard and stayed:
             harm = harm or oracle.broken_promise(arena, survey, swap, outcome, files)
         if is_guard:
-            harm = harm or oracle.left_over(survey, swap, files)
+            harm = harm or oracle.left_over(survey, swap, outcome, files)
         return harm
 
     def finding(self) -> Finding:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import errno
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 
 from fsguard.race import oracle, trees
 from fsguard.race.findings import Finding, Harm, Schedule
 from fsguard.race.plan import FAULTS, Search
 from fsguard.race.rig import Rig, Survey
 from fsguard.race.stops import Stop
+from fsguard.race.targets import Target
 from fsguard.race.worker import KILL, Outcome, Status, call
 
 FAULT_ERRORS = {
@@ -33,19 +36,27 @@ def _lasts_for(fault: str, stop: Stop) -> bool:
     return fault == "no-rename-flags" and stop.flags != 0
 
 
+def _own_modules(target: Target) -> list[str]:
+    return [name for name in sys.modules if name.startswith("fsguard.")]
+
+
 class FaultSearch(Search):
     def run(self, only: Schedule | None = None) -> None:
         with Rig(self.target, self.plan.scratch, stepped=True, with_state=True) as rig:
             surveys = self.survey(rig)
-            points = [only] if only else [p for s in surveys.values() for p in self.points(s)]
+            # Every kill needs a new worker, which then has nothing left to import.
+            for module in rig.worker.run_unstepped(_own_modules).value:
+                import_module(module)
+            points = [point for survey in surveys.values() for point in self.points(survey)]
+            if only in points:
+                points = [only]
             self.coverage.update(points=len(points), points_tried=0)
             for done, point in enumerate(points):
                 self.progress("points", done, len(points))
                 if self.should_stop():
                     break
-                if point.operation in surveys:
-                    tries = (self._try(rig, surveys[point.operation], point) for _ in range(_TRIES))
-                    self.coverage["points_tried"] += any(tries)
+                tries = (self._try(rig, surveys[point.operation], point) for _ in range(_TRIES))
+                self.coverage["points_tried"] += any(tries)
             if untried := len(points) - self.coverage["points_tried"]:
                 self.report.doubts.append(f"{untried:,} fault points were left untried")
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import fsguard
 from fsguard.errors import GuardError
 from fsguard.race import trees
@@ -63,7 +65,7 @@ class GuardTarget(Target):
 
     def perform(self, operation: Operation) -> object:
         guard, path, second = self._open(), operation.path, operation.second_path
-        return {
+        actions: dict[str, Callable[[], object]] = {
             "write": lambda: guard.write(path, NEW_TEXT),
             "first-write": lambda: guard.write(path, NEW_TEXT),
             "fallback": lambda: guard.write(path, NEW_TEXT),
@@ -82,7 +84,8 @@ class GuardTarget(Target):
             "stat": lambda: guard.stat(path),
             "list": lambda: guard.listdir(path),
             "walk": lambda: list(guard.walk(path)),
-        }[operation.verb.partition(" ")[0]]()
+        }
+        return actions[operation.verb.partition(" ")[0]]()
 
     def recover(self) -> None:
         """As a new process would."""

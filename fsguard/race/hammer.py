@@ -24,8 +24,6 @@ _HOME = "a/b"
 STAGED = f"{_HOME}/*"
 """The spot that stands for any temporary name beside the target."""
 
-_ROUND_SECONDS = 0.1
-
 # Pauses range from far shorter than one system call to longer than a whole operation.
 _PAUSE_EXPONENTS = (-6.0, -2.5)
 
@@ -101,12 +99,13 @@ def hammer(
     swap: Swap,
     decoys: dict[str, Decoy],
     folders: dict[str, int],
+    seconds: float,
 ) -> tuple[Counter[str], Harm | None]:
     """Repeat an operation for one round, judging each attempt."""
     target.arena.decoys = decoys
     counts: Counter[str] = Counter()
     harm = None
-    deadline = time.monotonic() + _ROUND_SECONDS
+    deadline = time.monotonic() + seconds
     while harm is None and time.monotonic() < deadline:
         outcome = outcome_of(call, target, "perform", operation)
         counts.update(attempts=1, succeeded=outcome.status == Status.DONE)

@@ -79,14 +79,18 @@ def _is_kept(text: bytes, arena: Arena, files: dict[str, bytes]) -> bool:
     return text in files.values() or any(text in kept for kept in files_in(arena.state).values())
 
 
-def left_over(survey: Survey, swap: Swap, files: dict[str, bytes]) -> Harm | None:
-    """A temporary name that stays, unless it was the attacker who took it over."""
+def left_over(survey: Survey, swap: Swap, outcome: Outcome, files: dict[str, bytes]) -> Harm | None:
+    """A temporary name that stays, unless it was the attacker who took it over.
+
+    When two of the attacker's folders want one name, one needs a new name. The error must give it.
+    """
     if is_temporary(swap.spot):
         return None
     paths = [f"root/{path}" for path in files]
     if swap.renames_away and os.path.isdir(swap.parked):
         paths += [f"{swap.attack.goal}/original/{path}" for path in trees.names_in(swap.parked)]
     for path in paths:
-        if os.path.basename(path) not in survey.fixed_names:
+        name = os.path.basename(path)
+        if name not in survey.fixed_names and (name[0] == "." or name not in outcome.value):
             return Harm("leftover", f"{path} was left behind")
     return None

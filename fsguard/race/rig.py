@@ -104,7 +104,7 @@ class Rig:
         if self.with_state or is_due:
             _require(worker.run_unstepped(call, "forget"), "its set-up failed")
         self._attempts += 1
-        return worker.run_unstepped(call, "prepare", operation, self.with_state)
+        return worker.run_unstepped(call, "prepare", operation, self.with_state or not self.stepped)
 
     def perform(
         self,

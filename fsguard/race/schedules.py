@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import random
 from collections.abc import Iterator
@@ -25,16 +26,18 @@ class ScheduleSearch(Search):
         self._pairs: list[Schedule] = []
         with Rig(self.target, self.plan.scratch, stepped=True) as self._rig:
             self._surveys = self.survey(self._rig)
-            if only is not None:
-                self._replay(only)
+            if only is not None and self._replay(only):
                 return
+            # A fix often moves the stops. Then a replay tries every schedule for its spot.
             singles = [
                 schedule
                 for attack in self.attacks()
                 for survey in self._surveys.values()
                 for schedule in _singles(survey, attack)
-                if self.is_mine(schedule)
+                if self.is_mine(schedule) and (only is None or schedule.spot == only.spot)
             ]
+            if self._surveys and not singles:
+                self.report.doubts.append("no attack applies to anything that the target touches")
             self._try_all("singles", singles, float("inf"))
             if untried := len(singles) - self.coverage["singles_tried"]:
                 self.report.doubts.append(f"{untried:,} single schedules were left untried")
@@ -44,15 +47,16 @@ class ScheduleSearch(Search):
             self._pairs = [pair for batch in batches for pair in batch]
             self._try_all("pairs", self._pairs, 0 if self.report.findings else DEFAULT_SECONDS)
 
-    def _replay(self, schedule: Schedule) -> None:
+    def _replay(self, schedule: Schedule) -> bool:
+        """Whether the target still comes by the schedule's stops."""
         for _ in range(_TRIES if self._surveys else 0):
             tried = attempt(self._rig, self._surveys[schedule.operation], schedule)
             if tried.harm is not None:
                 self.report.add(tried.finding())
             if tried.harm is not None or tried.followed:
                 self.coverage.update(replayed=1)
-                return
-        self.report.doubts.append("the target no longer comes by the saved stops; fuzz it afresh")
+                return True
+        return False
 
     def _try_all(self, phase: str, schedules: list[Schedule], default_seconds: float) -> None:
         self.coverage.update({phase: len(schedules), f"{phase}_tried": 0})
@@ -83,6 +87,9 @@ class ScheduleSearch(Search):
 
 
 def _singles(survey: Survey, attack: Attack) -> Iterator[Schedule]:
+    # With no exchange, a save just before the rename is lost to any tool. See the threat model.
+    if attack.plants == "file" and survey.operation.rename_error == errno.EINVAL:
+        return
     spots = {spot: kind for present in reversed(survey.present) for spot, kind in present.items()}
 
     def nearest_parent_first(spot: str) -> tuple[bool, bool, int, str]:

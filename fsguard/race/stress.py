@@ -14,7 +14,10 @@ from fsguard.race.plan import DEFAULT_SECONDS, STRESS, Search
 from fsguard.race.rig import Rig, Survey
 from fsguard.race.worker import Status
 
-_HANG_SECONDS = 1.0
+_HANG_SECONDS = 1.5
+
+# Short rounds reach more attacks in a short run; long ones spend less on setting up.
+_ROUND_SECONDS, _LONG_ROUND_SECONDS = 0.1, 0.3
 
 
 class StressSearch(Search):
@@ -70,9 +73,10 @@ class StressSearch(Search):
         rig.prepare(operation)
         folders = rig.worker.run(hold_folders).value
         with attacker(arena.root, swap, survey.fixed_names, self._chance.random()):
+            length = _LONG_ROUND_SECONDS if (self.plan.attempts or 0) > 10_000 else _ROUND_SECONDS
             patience = (_HANG_SECONDS + survey.patience) * (3 if is_retry else 1)
             outcome = rig.worker.run(
-                hammer, operation, swap, arena.decoys, folders, seconds=patience
+                hammer, operation, swap, arena.decoys, folders, length, seconds=patience
             )
         if outcome.status == Status.HUNG and not is_retry:
             # A busy machine can look like a hang once.

@@ -57,9 +57,12 @@ def test_a_run_that_proves_nothing_is_never_clean(function, plan, reason, scratc
     assert reason in report.doubts[0]
 
 
-def test_a_replay_that_misses_its_stop_is_inconclusive():
+def test_a_replay_whose_stop_is_gone_searches_the_same_spot():
     schedule = Schedule(SCHEDULE, "create", "link", "a/b", "rename root/a/b/gone")
-    assert replay(PythonTarget(writers.sound), schedule).verdict == "inconclusive"
+    assert replay(PythonTarget(writers.sound), schedule).verdict == "clean"
+    assert replay(PythonTarget(writers.realpath_then_open), schedule).verdict == "findings"
+    nowhere = schedule._replace(spot="a/gone")
+    assert replay(PythonTarget(writers.sound), nowhere).verdict == "inconclusive"
 
 
 def test_shards_and_jobs_cover_the_same_schedules(scratch):
