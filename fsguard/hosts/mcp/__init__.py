@@ -1,0 +1,1 @@
+"""`fsguard mcp`: the reference filesystem server's tools, through a guard."""
