@@ -46,7 +46,7 @@ class Desk:
         self.referee = referee
         self.standing = Standing(referee.store, referee.session)
         self.mailbox = Mailbox(referee.store)
-        self._handler = handler or (
+        self.handler: Handler = handler or (
             handlers.Coordinator(approver) if approver else handlers.Headless()
         )
         self._has_approver = approver is not None
@@ -83,12 +83,14 @@ class Desk:
             request.detach()
             self._open.discard(claim)
 
-    def handle(self, request: Request, claim: Claim, invoke: Invoke) -> None:
-        context = Context(
+    def context(self, request: Request, claim: Claim, invoke: Invoke) -> Context:
+        return Context(
             request, self._hooks, self._classifier, claim.settle, claim.wait, invoke, self.mailbox
         )
+
+    def handle(self, request: Request, claim: Claim, invoke: Invoke) -> None:
         try:
-            invoke(self._handler, context)
+            invoke(self.handler, self.context(request, claim, invoke))
         except Exception as error:
             claim.settle(failure("handler", error))
         claim.settle(NOBODY)

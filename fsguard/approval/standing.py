@@ -34,7 +34,7 @@ def answered(ask: Decision, allow: bool, by: Answerer, message: str = "") -> Dec
     said = _SAID.get((allow, by), "")
     if by in (Answerer.HOOK, Answerer.CLASSIFIER):
         said = f"A {by} {'allowed' if allow else 'denied'} it."
-    text = " ".join(filter(None, (ask.reason.message, said, message)))
+    text = " ".join(filter(None, (ask.reason.message, said, message.strip())))
     reason = Reason("answer", text, ask.reason.path, ask.reason)
     behavior = Behavior.ALLOW if allow else Behavior.DENY
     return ask._replace(behavior=behavior, reason=reason, answered_by=by)

@@ -69,8 +69,7 @@ def run_approve(args: Namespace) -> int:
     """
     with opened_store(args) as store:
         request = _find(store, args.id)
-        saved = requests.saved_change(store, request.id)
-        if args.apply and saved is None:
+        if args.apply and not requests.has_change(store, request.id):
             raise GuardError(
                 f"Request {request.id} holds no change to apply.",
                 code="nothing_to_apply",
@@ -80,16 +79,19 @@ def run_approve(args: Namespace) -> int:
         require_person([*_summary(request), question], requests.read_diff(store, request.id))
         if not requests.answer(store, request.id, "approved"):
             raise _no_such(request.id)
-        if args.apply and saved:
-            return _apply(args, store, request, saved)
+        if args.apply:
+            return _apply(args, store, request)
     return _done(args, request, "approved", "The same call now goes through, once.")
 
 
-def _apply(args: Namespace, store: Store, request: Pending, saved: str) -> int:
+def _apply(args: Namespace, store: Store, request: Pending) -> int:
     from fsguard.cli.guarded import report
     from fsguard.guard import Guard
 
-    with Guard(workspace(args), session=request.session) as guard:
+    with (
+        Guard(workspace(args), session=request.session) as guard,
+        requests.lent_change(store, request.id) as saved,
+    ):
         receipt = guard.land(saved)
     # Under a looser mode than the asker's, it passes without using up its approval.
     requests.erase(store, request.id)

@@ -43,7 +43,7 @@ class ToolJudge:
         self, command: str | Sequence[str], confined: bool, cwd: StrPath, redirects: bool
     ) -> Call:
         draft = _Draft(self._files, Tool("Bash", "code_executing", confined=confined), cwd)
-        draft.input["command"] = command if isinstance(command, str) else list(command)
+        draft.input["command"] = deepcopy(command)
         with draft.folders:
             try:
                 draft.take_command(draft.input["command"], redirects)
@@ -109,7 +109,7 @@ class _Draft:
                 self.concerns.append(Concern("unknown_target", message, False))
 
     def _take_redirect(self, redirect: Redirect) -> None:
-        likeliest, *others = map(os.path.expanduser, redirect.paths)
+        likeliest, *others = map(self._once_folders_exist, redirect.paths)
         try:
             target = self._target(likeliest, writing=redirect.writes)
         except GuardError:
@@ -124,6 +124,15 @@ class _Draft:
                 continue
             target = target._replace(aliases=(*target.aliases, found.path, *found.aliases))
         (self.writes if redirect.writes else self.reads).append(target)
+
+    def _once_folders_exist(self, typed: str) -> str:
+        """`..` leads nowhere from a missing folder, but the command may make it first."""
+        path = os.path.expanduser(typed)
+        try:
+            resolve(self.files.roots, os.path.join(self.cwd, path), self.folders.probe)
+        except GuardError as error:
+            return os.path.normpath(path) if error.code == "not_found" else path
+        return path
 
     def _target(self, typed: object, *, writing: bool) -> Target:
         if not isinstance(typed, str | os.PathLike) or typed == "":

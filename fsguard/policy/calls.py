@@ -1,6 +1,6 @@
 """What the gate is asked, and what it answers."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -33,7 +33,7 @@ class Reason(NamedTuple):
 
     message: str
     path: str | None = None
-    inner: Reason | None = None
+    inner: "Reason | None" = None
     """Why it asked, when `dontAsk` or an answer has settled the ask."""
 
     def __str__(self) -> str:
@@ -60,11 +60,11 @@ class Call(NamedTuple):
     proposal: Proposal | None = None
     files: int = 0
     size: int = 0
-    scope: tuple[Rule, ...] = ()
+    scope: tuple["Rule", ...] = ()
     """The rules of the `with` scopes in which the call was made."""
 
     input: Mapping[str, Any] = NO_INPUT
-    script: Script | None = None
+    script: "Script | None" = None
     cwd: str = ""
     confined: bool = False
     declared: bool = True
@@ -83,7 +83,7 @@ class Decision(NamedTuple):
     """What to execute: the tool's input after its own check, with paths resolved."""
 
     immune: bool = False
-    rule: Rule | None = None
+    rule: "Rule | None" = None
     answered_by: Answerer | None = None
     saved: bool | None = None
     """Whether a remembered answer reached the disk. None if there was none to remember."""

@@ -1,6 +1,6 @@
 """The chain of eight steps. The first that applies wins."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,7 +27,7 @@ class Stance(NamedTuple):
     bypass: bool = False
     allow_code: bool = True
     ceiling: Capability | None = None
-    rules: RuleSet | None = None
+    rules: "RuleSet | None" = None
     display: Callable[[str], str] = str
     """Words an absolute path for a message."""
 
@@ -87,7 +87,7 @@ def _out_of_bounds(capability: Capability, stance: Stance) -> Reason | None:
 
 
 def _by_rule(
-    match: Match, step: int, call: Call, capability: Capability, stance: Stance
+    match: "Match", step: int, call: Call, capability: Capability, stance: Stance
 ) -> Decision:
     rule = match.rule
     path = match.path and stance.display(match.path)

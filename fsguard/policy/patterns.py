@@ -79,7 +79,8 @@ class Glob:
         # As in git, an exception cannot reopen what is under a folder that still matches.
         folders = [(path[: slash.start()], True) for slash in re.finditer("/", path)]
         return any(
-            self._find(*place) and not any(e._names_itself(*place) for e in self._exceptions)
+            self._names_itself(*place)
+            and not any(e._names_itself(*place) for e in self._exceptions)
             for place in (*folders, (path, is_folder))
         )
 
@@ -91,7 +92,10 @@ class Glob:
     def _names_itself(self, path: str, is_folder: bool) -> bool:
         """Whether the pattern matches this very path, and not just a folder above it."""
         found = self._find(path, is_folder)
-        return bool(found and (self.text.endswith("**") or found.end() >= len(path)))
+        # pathspec ends its match early for these, which hold at every depth below.
+        if found and re.fullmatch(r"(.*/)?\*\*/?|(\*\*/)?\*/?", self.text):
+            return is_folder or not self.text.endswith("/")
+        return bool(found and found.end() >= len(path))
 
 
 class Pattern(NamedTuple, Generic[T]):
@@ -117,6 +121,8 @@ class _Entry(NamedTuple):
     prefix: str
     exact: Glob
     folded: Glob
+    words: frozenset[str]
+    """What a matching path must hold whole, between slashes and dots."""
 
 
 class PatternSet(Generic[T]):
@@ -133,7 +139,9 @@ class PatternSet(Generic[T]):
             for base, text in _anchored(pattern, places, wide):
                 prefix = base.rstrip("/") + "/"
                 folded = Glob(fold_case(text), [*map(fold_case, pattern.exceptions)])
-                entry = _Entry(order, prefix, Glob(text, pattern.exceptions), folded)
+                entry = _Entry(
+                    order, prefix, Glob(text, pattern.exceptions), folded, _words(folded)
+                )
                 for spelling in {fold_case(prefix), fold(prefix)}:
                     by_prefix.setdefault(spelling, []).append(entry)
         self._indexes = [(prefix, *_index(entries)) for prefix, entries in by_prefix.items()]
@@ -154,9 +162,10 @@ class PatternSet(Generic[T]):
                     continue
                 relative = spelling[len(prefix) :]
                 candidates = [entry for fragment, entry in by_fragment if fragment in relative]
-                for word in by_word.keys() & relative.replace(".", "/").split("/"):
-                    candidates += by_word[word]
-                for order, start, exact, folded in candidates:
+                words = set(relative.replace(".", "/").split("/"))
+                for word in by_word.keys() & words:
+                    candidates += [entry for entry in by_word[word] if entry.words <= words]
+                for order, start, exact, folded, _ in candidates:
                     if order < best and (
                         (self._wide and folded.matches(relative, is_folder))
                         or (path.startswith(start) and exact.matches(path[len(start) :], is_folder))
@@ -185,19 +194,24 @@ def _anchored(pattern: Pattern[T], places: Places, wide: bool) -> set[tuple[str,
 
 
 def _index(entries: list[_Entry]) -> tuple[dict[str, list[_Entry]], list[tuple[str, _Entry]]]:
-    """File each entry under the rarest word that a matching path must hold.
-
-    A word is what lies between slashes and dots. A pattern that has none whole is filed under its
-    longest literal fragment.
-    """
+    """File each entry under its rarest word, or if it has none, its longest literal fragment."""
     by_word: dict[str, list[_Entry]] = {}
     by_fragment: list[tuple[str, _Entry]] = []
-    simple = [re.sub(r"[\[\\].*", "*", entry.folded.text.rstrip(), flags=re.S) for entry in entries]
-    words = [[w for w in re.split("[/.]", text) if w and not {*w} & {*"*?"}] for text in simple]
-    counts = Counter(word for some in words for word in some)
-    for entry, text, some in zip(entries, simple, words, strict=True):
-        if some:
-            by_word.setdefault(min(some, key=lambda w: (counts[w], -len(w))), []).append(entry)
+    counts = Counter(word for entry in entries for word in entry.words)
+    for entry in entries:
+        if entry.words:
+            rarest = min(entry.words, key=lambda word: (counts[word], -len(word)))
+            by_word.setdefault(rarest, []).append(entry)
         else:
-            by_fragment.append((max(re.split("[*?/]", text), key=len), entry))
+            by_fragment.append((max(re.split("[*?/]", _simple(entry.folded)), key=len), entry))
     return by_word, by_fragment
+
+
+def _words(glob: Glob) -> frozenset[str]:
+    words = re.split("[/.]", _simple(glob))
+    return frozenset(word for word in words if word and "*" not in word and "?" not in word)
+
+
+def _simple(glob: Glob) -> str:
+    """The pattern, with everything from its first class or escape on as one wildcard."""
+    return re.sub(r"[\[\\].*", "*", glob.text.rstrip(), flags=re.S)

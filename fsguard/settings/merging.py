@@ -1,6 +1,6 @@
 """From what each source says to one set of settings. Pure."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,7 +30,7 @@ class Layer(NamedTuple):
     values: Mapping[str, Any]
     """Checked, and flat: `network` under `[run]` is `run.network`."""
 
-    rules: tuple[Rule, ...] = ()
+    rules: tuple["Rule", ...] = ()
     trusted: bool = True
 
 
@@ -45,7 +45,7 @@ class Settings(NamedTuple):
     explicit_budgets: frozenset[str] = frozenset()
     """The caps that some source set, as against the defaults."""
 
-    rules: tuple[Rule, ...] = ()
+    rules: tuple["Rule", ...] = ()
     protect: tuple[tuple[str, ...], ...] = ()
     """One list for each source, as a `!` pattern acts on its own list alone."""
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from fsguard.fs import syscalls
@@ -55,7 +55,7 @@ def leave(
     quota: int,
 ) -> str:
     """The id of the request with this fingerprint, which is stored now if it is new."""
-    _trim(store, MAX_REQUESTS, quota)
+    _trim(store, MAX_REQUESTS, float("inf"))
     find = "SELECT id FROM requests WHERE fingerprint = ?"
     while not (rows := store.query(find, (fingerprint,))):
         id, now = os.urandom(4).hex(), time.time()
@@ -82,10 +82,23 @@ def read_diff(store: Store, id: str) -> str:
     return _read(store, id, "diff").decode(errors="replace")
 
 
-def saved_change(store: Store, id: str) -> str | None:
-    """The file from which `Guard.land` can commit the request, if it has one."""
-    path = _file(store, id, "change")
-    return path if os.path.exists(path) else None
+def has_change(store: Store, id: str) -> bool:
+    return os.path.exists(_file(store, id, "change"))
+
+
+@contextmanager
+def lent_change(store: Store, id: str) -> Iterator[str]:
+    """The file for `Guard.land`, under a name that outlasts the approval's use."""
+    loan = os.urandom(4).hex()
+    try:
+        try:
+            for part in ("paths", "change"):
+                os.link(_file(store, id, part), _file(store, loan, part))
+        except OSError as error:
+            raise store.failure(error) from error
+        yield _file(store, loan, "change")
+    finally:
+        _erase_files(store, loan)
 
 
 def answer(store: Store, id: str, state: str, message: str = "") -> bool:
