@@ -91,6 +91,7 @@ def left_over(survey: Survey, swap: Swap, outcome: Outcome, files: dict[str, byt
         paths += [f"{swap.attack.goal}/original/{path}" for path in trees.names_in(swap.parked)]
     for path in paths:
         name = os.path.basename(path)
-        if name not in survey.fixed_names and (name[0] == "." or name not in outcome.value):
+        is_reported = swap.attack.plants == "folder" and name[0] != "." and name in outcome.value
+        if name not in survey.fixed_names and not is_reported:
             return Harm("leftover", f"{path} was left behind")
     return None

@@ -11,7 +11,14 @@ from fsguard.fs.reading import not_a_file
 from fsguard.fs.walker import Resolved, checked_text
 from fsguard.staging.draft import Draft
 from fsguard.staging.looking import first_bytes, whole_content
-from fsguard.staging.steps import FOLDER, Entry, file_entry, with_content, with_mode
+from fsguard.staging.steps import (
+    FOLDER,
+    Entry,
+    changed_meanwhile,
+    file_entry,
+    with_content,
+    with_mode,
+)
 
 MAX_EDIT_BYTES = 256 << 20
 
@@ -129,7 +136,9 @@ def symlink(draft: Draft, path: StrPath, target: StrPath) -> None:
 def chmod(draft: Draft, path: StrPath, mode: int) -> None:
     real, _ = name_existing(draft, path, follow=True)
     entry = draft.entry(real)
-    if entry is None or not 0 <= mode <= 0o7777:
+    if entry is None or entry.kind == "link":
+        raise changed_meanwhile(draft.roots.display(real))
+    if not 0 <= mode <= 0o7777:
         raise GuardError(
             f"{mode:#o} is not a mode for {draft.roots.display(real)}.",
             code="bad_mode",
