@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from functools import partial, wraps
-from typing import Any, BinaryIO, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, ParamSpec, TypeVar
 
 from fsguard.api.bridge import Bridge
 from fsguard.api.operations import Operations
@@ -14,6 +15,9 @@ from fsguard.api.transaction import Transaction
 from fsguard.fs.paths import StrPath
 from fsguard.guard import Guard
 from fsguard.receipts import Receipt
+
+if TYPE_CHECKING:
+    from fsguard.api.running import RunResult
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -142,6 +146,7 @@ class AsyncGuard(_AsyncOperations[Guard]):
     diff = _awaitable(Guard.diff)
     undo = _awaitable(Guard.undo)
     redo = _awaitable(Guard.redo)
+    retry = _awaitable(Guard.retry)
     land = _awaitable(Guard.land)
     recover = _awaitable(Guard.recover)
     gc = _awaitable(Guard.gc)
@@ -155,6 +160,18 @@ class AsyncGuard(_AsyncOperations[Guard]):
 
     def transaction(self, action: str = "transaction") -> AsyncTransaction:
         return AsyncTransaction(self._inner.transaction(action), self._bridge)
+
+    async def run(self, argv: Sequence[str], **options: Any) -> RunResult:
+        """Like `Guard.run`. Cancelling it kills the command, and discards what that has staged."""
+        cancel = threading.Event()
+        work = partial(self._inner.run, argv, **options, cancel=cancel)
+        running = asyncio.ensure_future(self._run(work))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            cancel.set()
+            running.cancel()
+            return await running
 
     async def close(self) -> None:
         await asyncio.to_thread(self._inner.close)

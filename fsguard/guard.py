@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fsguard.api.operations import Operations
@@ -19,7 +19,9 @@ from fsguard.staging.draft import Draft
 from fsguard.store.journal import REDO, UNDO, Row
 
 if TYPE_CHECKING:
+    from fsguard.api.running import RunResult
     from fsguard.approval.request import Request
+    from fsguard.sandbox.changes import Conflicts
 
 
 class Guard(Operations[Receipt]):
@@ -139,6 +141,20 @@ class Guard(Operations[Receipt]):
         return self._invert(
             REDO, lambda: history.some(journal.redoable(session), REDO), skip_conflicts
         )
+
+    def run(self, argv: Sequence[str], **options: Any) -> RunResult:
+        """Run a command confined, and commit what it wrote as one change. See docs/run.md."""
+        from fsguard.api import running
+
+        return running.run(self._pipeline, argv, running.Options(**options))
+
+    def retry(
+        self, run_id: str, *, conflicts: Conflicts = "refuse", dry_run: bool = False
+    ) -> RunResult:
+        """Land a command's kept work. `conflicts` may also be `skip` or `overwrite`."""
+        from fsguard.api import running
+
+        return running.retry(self._pipeline, run_id, conflicts, dry_run)
 
     def land(self, saved: str) -> Receipt:
         """Commit a change that the gate saved with a pending request. It passes the gate again."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import argparse
+import gc
 import os
 import sys
-from collections.abc import Sequence
 
 from fsguard.cli.output import report_error
 from fsguard.errors import GuardError
-from fsguard.loading import load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
+    from collections.abc import Sequence
 
 # For each command, its module defines `add_NAME_arguments(parser)` and `run_NAME(args)`.
 COMMANDS = {
@@ -48,9 +51,39 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = argparse.Namespace()
+    words = sys.argv[1:] if argv is None else list(argv)
+    if words[2 if words[:1] == ["-C"] else 0 :][:1] != ["hook"]:
+        return _run(words)
+    if argv is not None:
+        return _hook(words)
+    # Collecting garbage and taking the interpreter apart would cost more than the hook's own work.
+    gc.disable()
+    os._exit(_hook(words))
+
+
+def _hook(words: list[str]) -> int:
+    """Hosts let a call through on any exit code but 2, so every failure ends in that one."""
     try:
-        args = _parse(sys.argv[1:] if argv is None else list(argv))
+        from fsguard.cli.hook import DEADLINE_SECONDS, HOSTS, answer
+
+        if len(words) == 2 and words[1] in HOSTS:
+            return answer(words[1], None, {}, DEADLINE_SECONDS)
+        args = _parse(words)
+        return int(args.run(args))
+    except SystemExit:
+        raise  # From argparse: 0 after --help, else 2.
+    except BaseException as error:
+        from contextlib import suppress
+
+        with suppress(OSError):
+            os.write(2, f"fsguard: The hook failed, so the call is blocked: {error!a}\n".encode())
+        return 2
+
+
+def _run(words: list[str]) -> int:
+    args = None
+    try:
+        args = _parse(words)
         return int(args.run(args))
     except GuardError as error:
         report_error(error, as_json=getattr(args, "json", False))
@@ -64,6 +97,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
+    import argparse
+
     root = None
     if len(argv) > 2 and argv[0] == "-C":
         root, argv = argv[1], argv[2:]
@@ -71,10 +106,16 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         overview = _overview()
         overview.parse_args(argv)
         overview.error("write it as: fsguard [-C ROOT] COMMAND ...")
-    return command_parser(argv[0]).parse_args(argv[1:], argparse.Namespace(root=root))
+    try:
+        return command_parser(argv[0]).parse_args(argv[1:], argparse.Namespace(root=root))
+    except SystemExit as stop:
+        # Under `run`, 2 could be its command's own code.
+        raise SystemExit(125 if stop.code and argv[0] == "run" else stop.code) from None
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
+    from fsguard.loading import load
+
     module = load(f"cli.{COMMANDS[name][0]}")
     run = getattr(module, f"run_{name}")
     description = (run.__doc__ or "").replace("\n    ", "\n") if _INDENTED_DOCS else run.__doc__
@@ -102,6 +143,8 @@ def _overview() -> argparse.ArgumentParser:
 
 
 def _parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    import argparse
+
     # A fixed width spares every command the import that argparse needs to ask the terminal.
     return argparse.ArgumentParser(
         name,

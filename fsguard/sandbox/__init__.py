@@ -1,0 +1,1 @@
+"""Confines a command, and reads back what it wrote."""

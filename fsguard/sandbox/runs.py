@@ -1,0 +1,169 @@
+"""The folder in the store that holds one command's scratch space and staged changes."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from fsguard.errors import GuardError
+from fsguard.fs import syscalls
+from fsguard.store.database import Store
+
+KEPT_SECONDS = 7 * 24 * 3600
+MAX_KEPT = 5
+
+_RUNS = "runs"
+_KEPT = "kept.json"
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+
+class RunFolder:
+    """Locked while in use. Leaving the block removes it, unless it is kept."""
+
+    def __init__(self, store: Store, id: str) -> None:
+        self.id = id
+        self.path = store.file(f"{_RUNS}/{id}")
+        self.scratch = f"{self.path}/tmp"
+        self.started = time.time_ns()
+        self.roots: Sequence[str] = ()
+        self.modes: dict[str, int] = {}
+        """The modes that the command gave, for whatever had to be opened up to be read."""
+        self._keep = False
+        self._fd = os.open(self.path, _FOLDER)
+        try:
+            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(self._fd)
+            raise
+
+    @classmethod
+    def new(cls, store: Store) -> Self:
+        store.connect()
+        sweep(store)
+        id = os.urandom(4).hex()
+        with _alone(store):
+            os.mkdir(store.file(f"{_RUNS}/{id}"), 0o700)
+            run = cls(store, id)
+        os.mkdir(run.scratch, 0o700)
+        return run
+
+    @classmethod
+    def kept(cls, store: Store, id: str) -> Self:
+        with suppress(OSError, ValueError):
+            if id.isalnum():
+                with open(store.file(f"{_RUNS}/{id}/{_KEPT}"), "rb") as file:
+                    started, roots, modes = json.load(file)
+                run = cls(store, id)
+                run.started, run.roots, run.modes, run._keep = started, roots, modes, True
+                return run
+        raise GuardError(
+            f"No command's work is kept as {id}.",
+            code="not_found",
+            next_step="Run the command again.",
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            # What is left is the next sweep's, and no reason to report a landed change as failed.
+            with suppress(OSError):
+                if not self._keep:
+                    with suppress(FileNotFoundError):
+                        os.unlink(_KEPT, dir_fd=self._fd)
+                _remove_tree(self.scratch if self._keep else self.path)
+        finally:
+            os.close(self._fd)
+
+    def upper(self, index: int) -> str:
+        return f"{self.path}/upper{index}"
+
+    def work(self, index: int) -> str:
+        return f"{self.path}/work{index}"
+
+    def add_layers(self, roots: Sequence[str], modes: Sequence[int]) -> None:
+        self.roots = roots
+        for index, mode in enumerate(modes):
+            os.mkdir(self.work(index), 0o700)
+            os.mkdir(self.upper(index))
+            # The command sees this folder's mode as the root's.
+            os.chmod(self.upper(index), stat.S_IMODE(mode) | stat.S_IRWXU)
+
+    def empty_file(self) -> str:
+        os.close(syscalls.open_at(self._fd, "empty", os.O_RDONLY | os.O_CREAT))
+        return f"{self.path}/empty"
+
+    def keep(self) -> None:
+        with open(f"{self.path}/{_KEPT}", "w", encoding="ascii") as file:
+            json.dump([self.started, self.roots, self.modes], file)
+        self._keep = True
+
+    def let_go(self) -> None:
+        self._keep = False
+
+
+def sweep(store: Store, *, most: int = MAX_KEPT) -> None:
+    """Remove what killed processes left, and all kept work but the `most` recent."""
+    idle: list[tuple[float, RunFolder]] = []
+    with _alone(store) as runs:
+        for id in os.listdir(runs):
+            with suppress(OSError):
+                run = RunFolder(store, id)
+                kept = syscalls.lstat(run._fd, _KEPT)
+                idle.append((time.time() - kept.st_mtime if kept else KEPT_SECONDS, run))
+    for place, (age, run) in enumerate(sorted(idle, key=lambda found: found[0])):
+        with run:
+            run._keep = place < most and age < KEPT_SECONDS
+
+
+@contextmanager
+def _alone(store: Store) -> Iterator[int]:
+    """Keeps a sweep from meeting a folder that is made but not yet locked."""
+    os.makedirs(store.file(_RUNS), 0o700, exist_ok=True)
+    fd = os.open(store.file(_RUNS), _FOLDER)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def _remove_tree(path: str) -> None:
+    """Unlike `shutil.rmtree`, at any depth, and through folders that a command has locked."""
+    os.chmod(path, 0o700)
+    fd = os.open(path, _FOLDER | syscalls.SAFE_FLAGS)
+    try:
+        levels = [(os.fstat(fd), _remove_files(fd))]
+        while len(levels) > 1 or levels[0][1]:
+            name = levels[-1][1][-1] if levels[-1][1] else ".."
+            if name != ".." and os.lstat(name, dir_fd=fd).st_mode & 0o700 != 0o700:
+                os.chmod(name, 0o700, dir_fd=fd, follow_symlinks=False)
+            fd, previous = syscalls.open_at(fd, name, _FOLDER), fd
+            os.close(previous)
+            if name != "..":
+                levels.append((os.fstat(fd), _remove_files(fd)))
+                continue
+            levels.pop()
+            if not os.path.samestat(os.fstat(fd), levels[-1][0]):
+                return  # It was moved meanwhile, and this may be outside.
+            os.rmdir(levels[-1][1].pop(), dir_fd=fd)
+    finally:
+        os.close(fd)
+    os.rmdir(path)
+
+
+def _remove_files(fd: int) -> list[str]:
+    """Returns the folders that are left."""
+    with os.scandir(fd) as entries:
+        found = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
+    for name, is_folder in found:
+        if not is_folder:
+            os.unlink(name, dir_fd=fd)
+    return [name for name, is_folder in found if is_folder]
