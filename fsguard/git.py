@@ -76,11 +76,14 @@ class Git:
         self._environment = os.environ | _ENVIRONMENT
         self._reader: subprocess.Popen[bytes] | None = None
         asked = ("--is-shallow-repository", "--show-object-format", "--is-inside-work-tree")
-        shallow, self.hash_name, inside, *up = self.text("rev-parse", *asked, "--show-cdup").split()
+        answers = self.text("rev-parse", *asked, "--show-cdup", "--git-common-dir")
+        shallow, self.hash_name, inside, paths = answers.split("\n", 3)
         self.is_shallow, self.has_work_tree = shallow == "true", inside == "true"
-        self.top = os.path.realpath(os.path.join(folder, *up[: self.has_work_tree]))
-        if self.has_work_tree:
-            self._refuse_skipped(os.path.realpath(folder))
+        up, common = paths.split("\n", 1) if self.has_work_tree else ("", paths.split("\n")[-1])
+        self.top = os.path.realpath(os.path.join(folder, up))
+        self.common_dir = os.path.realpath(os.path.join(folder, common))
+        """The git directory that all of the repository's worktrees share."""
+        self._refuse_skipped(os.path.realpath(folder))
 
     def __enter__(self) -> Git:
         return self

@@ -49,7 +49,7 @@ class Following:
 
     def run(self, config: Holder, config_content: bytes) -> Pointed:
         """The repository's config is in no tree, but may name tracked hooks and includes."""
-        for path in self._tree.marked:
+        for path in (*self._tree.holders, *sorted(self._tree.links)):
             self._entry(path, path, whole=False)
         self._follow_all(pointers_in(config, config_content, self._holders.home), config, 0)
         while self._steps:
@@ -75,7 +75,7 @@ class Following:
 
     def _folder(self, real: str, alias: str, whole: bool) -> None:
         def enter() -> None:
-            for path in self._tree.marked_under(real):
+            for path in self._tree.under(real):
                 self._entry(path, alias + path[len(real) :], whole)
 
         if real.startswith(self._tree.prefix):

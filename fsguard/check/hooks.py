@@ -38,7 +38,7 @@ give_refs | {python} -P -m fsguard check --quiet --pre-push="$1"
 
 def install(git: Git) -> list[str]:
     """Returns the hooks that were there already, which run on under another name."""
-    folder = _own_folder(git)
+    folder = os.path.join(git.common_dir, "hooks")
     if os.path.realpath(git.path("hooks")) != folder:
         raise GuardError(
             f"Git takes its hooks from {os.path.realpath(git.path('hooks'))}, "
@@ -64,7 +64,7 @@ def install(git: Git) -> list[str]:
 
 def uninstall(git: Git) -> list[str]:
     """Returns the hooks that were taken out."""
-    folder = _own_folder(git)
+    folder = os.path.join(git.common_dir, "hooks")
     ours = [name for name in HOOKS if _is_ours(os.path.join(folder, name))]
     for path in (os.path.join(folder, name) for name in ours):
         if os.path.lexists(path + KEPT):
@@ -72,11 +72,6 @@ def uninstall(git: Git) -> list[str]:
         else:
             os.unlink(path)
     return ours
-
-
-def _own_folder(git: Git) -> str:
-    common = os.path.join(git.top, git.text("rev-parse", "--git-common-dir"))
-    return os.path.join(os.path.realpath(common), "hooks")
 
 
 def _is_ours(path: str) -> bool:

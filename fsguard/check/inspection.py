@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from fsguard.check.following import Following, Holders
 from fsguard.check.judge import Judge, protected
+from fsguard.check.listing import Listing
 from fsguard.check.scopes import Scope
 from fsguard.check.settings import SettingsFile, machine_settings, read_plainly, tree_settings
-from fsguard.check.trees import Listing, Tree
+from fsguard.check.trees import Tree
 from fsguard.errors import ConfigError
 from fsguard.fs.paths import ancestors, parent_of
 from fsguard.git import LINK, RAW_DIFF, SUBMODULE, Change, Git, parse_changes
@@ -28,7 +29,7 @@ class Flagged(NamedTuple):
 class Inspection:
     def __init__(self, git: Git, scope: Scope) -> None:
         self.git, self.scope = git, scope
-        self.top = "/" + git.top.replace(os.sep, "/").lstrip("/")
+        self.top = _with_slashes(git.top)
         self.base_settings: list[SettingsFile] = []
         """What the base revision's own files say, once `changes` has read them."""
 
@@ -90,7 +91,10 @@ class Inspection:
         if self.scope.head:
             return self.git.changes(base, self.scope.head)
         words = ("diff-index", "--cached", "--ita-invisible-in-index", *RAW_DIFF, base, "--")
-        return parse_changes(self.git.run(*words))
+        # Both commands spend their time on loading the index, so they run side by side.
+        with self.git.start(*words) as comparing:
+            _ = self._listing
+            return parse_changes(self.git.finish(comparing))
 
     @cached_property
     def _listing(self) -> Listing:
@@ -100,13 +104,18 @@ class Inspection:
 
     @cached_property
     def _config(self) -> tuple[Holder, bytes]:
-        path = self.git.path("config")
-        holder = Holder("/" + path.replace(os.sep, "/").lstrip("/"), Syntax.GIT_CONFIG, self.top)
+        path = os.path.join(self.git.common_dir, "config")
+        holder = Holder(_with_slashes(path), Syntax.GIT_CONFIG, self.top)
         return holder, read_plainly(path, MAX_HOLDER_BYTES + 1)
 
     def _judge(self, tree: Tree, settings: list[SettingsFile]) -> Judge:
         pointed = Following(tree, self._holders).run(*self._config)
         return Judge(tree, self._catalogue, pointed, [*self.machine_settings, *settings])
+
+
+def _with_slashes(path: str) -> str:
+    """An absolute path as the catalogue takes it: `C:\\app` becomes `/C:/app`."""
+    return "/" + path.replace(os.sep, "/").lstrip("/")
 
 
 def _surface(judges: list[Judge], prefix: str, change: Change) -> Surface | None:

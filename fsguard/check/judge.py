@@ -33,11 +33,8 @@ class Judge:
         self._catalogue = catalogue
         self._pointed = pointed
         self._matchers = [_matcher(file) for file in settings if file.layer.values.get("protect")]
-        heads = (path for path in tree.marked if "head" in path.lower() or not path.isascii())
-        folders = {parent_of(path) for path in heads if fold(basename(path)) == "head"}
-        self._git_dirs = {
-            fold(folder): folder for folder in folders if is_git_shaped(partial(tree.has, folder))
-        }
+        folders = {parent_of(path) for path in map(fold, tree.heads) if basename(path) == "head"}
+        self._git_dirs = {one for one in folders if is_git_shaped(partial(tree.has, one))}
 
     def surface(self, path: str, blob: Blob) -> Surface | None:
         """Why `blob` would be protected at an absolute path, if it would."""
@@ -54,10 +51,8 @@ class Judge:
         return self._shape(path, blob)
 
     def _shape(self, path: str, blob: Blob) -> Surface | None:
-        for folded in ancestors(fold(path)) if self._git_dirs else ():
-            if folder := self._git_dirs.get(folded):
-                shown = folder.removeprefix(self._tree.prefix)
-                return protected("git", f"{shown} is shaped like a git directory, {_RUNS}")
+        if self._git_dirs and not self._git_dirs.isdisjoint(ancestors(fold(path))):
+            return protected("git", f"It is in a folder shaped like a git directory, {_RUNS}")
         if blob.mode != SUBMODULE and self._makes_git_dir(fold(path[path.rfind("/") + 1 :]), blob):
             return protected("git", f"This can turn its folder into a git directory, {_RUNS}")
         return None

@@ -42,7 +42,7 @@ def machine_settings(checkout: str, top: str) -> list[SettingsFile]:
 def tree_settings(tree: Tree, folders: set[str]) -> list[SettingsFile]:
     """The files of each workspace among `folders`. One repository may hold several."""
     found = []
-    for path in tree.marked:
+    for path in tree.holders:
         folder, _, name = path.rpartition("/")
         if name in WORKSPACE_FILES and (folder or "/") in folders:
             shown = path.removeprefix(tree.prefix)

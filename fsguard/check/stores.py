@@ -10,17 +10,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from posixpath import join
+from typing import TYPE_CHECKING
 
 from fsguard.check.approvals import ABSENT, LIFETIME_SECONDS, Approval, Version, version_of
 from fsguard.errors import ConfigError
 from fsguard.fs.paths import ancestors
 from fsguard.fs.roots import Roots
 from fsguard.git import Change, Git
-from fsguard.staging import plans
-from fsguard.staging.steps import Entry
 from fsguard.store import trust
 from fsguard.store.database import Store
 from fsguard.store.journal import INTERRUPTED
+
+if TYPE_CHECKING:
+    from fsguard.staging.steps import Entry
 
 _JOURNALLED = f"""
     SELECT time, plan FROM changes
@@ -51,8 +53,10 @@ def approvals_for(git: Git, paths: Sequence[str]) -> list[Approval]:
         for place, folder in enumerate(above):
             cut = len(join(folder, ""))
             names.setdefault(folder, set()).update(name[cut:] for name in (path, *above[:place]))
-    listed = git.text("worktree", "list", "--porcelain").split("\n")
-    tops = {git.top, *(line[9:] for line in listed if line.startswith("worktree "))}
+    tops = {git.top}
+    if os.path.isdir(os.path.join(git.common_dir, "worktrees")):
+        listed = git.text("worktree", "list", "--porcelain").split("\n")
+        tops.update(line.partition(" ")[2] for line in listed if line.startswith("worktree "))
     return [
         approval
         for top in sorted(tops)
@@ -90,7 +94,9 @@ def _approvals_in(workspace: str, folder: str, names: set[str]) -> list[Approval
 def _journalled(roots: Roots, store: Store, names: set[str]) -> Iterator[Approval]:
     since = time.time() - LIFETIME_SECONDS
     for when, plan in store.query(_JOURNALLED, (since, json.dumps(list(names)))):
-        for path, before, after, origin in plans.decode(plan, b"", roots).steps:
+        from fsguard.staging.plans import decode
+
+        for path, before, after, origin in decode(plan, b"", roots).steps:
             path, origin = roots.display(path), origin and roots.display(origin)
             if path in names or origin in names:
                 yield Approval(when, path, _version(before), _version(after), origin)

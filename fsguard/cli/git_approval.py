@@ -12,7 +12,6 @@ from fsguard.cli.gating import require_person
 from fsguard.cli.output import print_json, say
 from fsguard.editing.diff import unified_diff
 from fsguard.git import SUBMODULE, Blob, Change, Git
-from fsguard.text import printable
 
 _MAX_SHOWN_BYTES = 16 << 20
 
@@ -23,8 +22,8 @@ def approve_in_git(args: Namespace) -> int:
         # Ids are taken before the question, so whatever is staged meanwhile is not approved.
         changes = [change for change, _ in weigh(Inspection(git, scope)).unapproved]
         if changes:
-            lines = [f"  {printable(change.path)}: {describe(change)}" for change in changes]
-            question = "\n".join([*lines, "Approve exactly these changes?"])
+            lines = [f"  {change.path}: {describe(change)}" for change in changes]
+            question = [*lines, "Approve exactly these changes?"]
             require_person(question, "".join(_diff(git, change) for change in changes))
             stores.record(git, changes)
     if args.json:

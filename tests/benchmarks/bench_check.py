@@ -49,8 +49,9 @@ def make_repository(folder, files):
 def _compare(scratch, files, must_reach=None):
     folder = scratch / f"check-{files}"
     make_repository(folder, files)
-    homes = ("PRE_COMMIT_HOME", "PREK_HOME", "XDG_STATE_HOME")
+    homes = ("PRE_COMMIT_HOME", "PREK_HOME", "XDG_STATE_HOME", "PYTHONPYCACHEPREFIX")
     environment = os.environ | {name: str(scratch / name) for name in homes}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def tool(name, *words, code):
         def call():
