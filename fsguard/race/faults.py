@@ -56,7 +56,10 @@ class FaultSearch(Search):
                 if self.should_stop():
                     break
                 tries = (self._try(rig, surveys[point.operation], point) for _ in range(_TRIES))
-                self.coverage["points_tried"] += any(tries)
+                if any(tries):
+                    self.coverage["points_tried"] += 1
+                else:
+                    self.report.doubts.append(f"{point.operation} did not come by {point.at} again")
             if untried := len(points) - self.coverage["points_tried"]:
                 self.report.doubts.append(f"{untried:,} fault points were left untried")
 

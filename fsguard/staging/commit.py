@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from fsguard.errors import GuardError, os_failure
+from fsguard.errors import GuardError, StoreError, os_failure
 from fsguard.fs import syscalls
 from fsguard.fs.flushing import flush_all
 from fsguard.fs.folders import DESCRIPTOR_BUDGET, NO_SUCH_FOLDER
@@ -16,7 +16,7 @@ from fsguard.staging import inplace, swap
 from fsguard.staging.cargo import check_cargo
 from fsguard.staging.draft import Cargo
 from fsguard.staging.looking import listing, look
-from fsguard.staging.rollback import Rollback, Stage
+from fsguard.staging.rollback import Rollback, Stage, has_landed
 from fsguard.staging.site import Site
 from fsguard.staging.steps import Entry, Step, changed_meanwhile, is_folder, same_content, unchanged
 
@@ -56,7 +56,8 @@ class Commit:
             site.ledger.settle(site.record)
         except BaseException as error:
             failure = self._explain(error)
-            self._take_back(failure)
+            if not self._take_back(failure) and self._stands_despite(failure):
+                return
             if failure is error:
                 raise
             raise failure from error
@@ -195,8 +196,8 @@ class Commit:
 
     def _rewrite(self, step: Step) -> None:
         assert step.before is not None and step.after is not None
-        with suppress(OSError):
-            swap.unlink(self.folders, self.site.spares.path(self._index), "file")
+        if self.folders.status(spare := self.site.spares.path(self._index)) is not None:
+            swap.unlink(self.folders, spare, "file")
         try:
             self.site.rewrite(self._index, step.before, step.after)
         except BaseException:
@@ -225,10 +226,22 @@ class Commit:
             return self._conflict(path)
         return os_failure(error.errno, self.folders.roots.display(path))
 
-    def _take_back(self, failure: BaseException) -> None:
+    def _take_back(self, failure: BaseException) -> bool:
         try:
-            note = Rollback(self.site, self._stages).run()
+            note, done = Rollback(self.site, self._stages).run(), True
         except (OSError, GuardError) as error:
-            note = f"It could not be taken back yet ({error}); the next call will finish that."
+            note = f"It could not be taken back ({error}); the next call will leave all or none."
+            done = False
         if note and isinstance(failure, GuardError):
             failure.message += f" {note}"
+        return done
+
+    def _stands_despite(self, failure: BaseException) -> bool:
+        """Only the store failed, and recovery will keep the change: that is a success."""
+        if isinstance(failure, StoreError):
+            with suppress(OSError, GuardError):
+                if has_landed(self.site):
+                    self.folders.confirm()
+                    self.site.flush()
+                    return True
+        return False

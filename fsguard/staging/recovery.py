@@ -8,10 +8,9 @@ from fsguard.errors import ConfigError, GuardError
 from fsguard.fs.folders import Folders
 from fsguard.fs.roots import Roots
 from fsguard.staging.ledger import Ledger, Record
-from fsguard.staging.looking import look
-from fsguard.staging.rollback import Rollback, Stage, shows
+from fsguard.staging.rollback import Rollback, Stage, has_landed
 from fsguard.staging.site import Site
-from fsguard.staging.steps import Step, main_paths
+from fsguard.staging.steps import main_paths
 from fsguard.store import retention
 from fsguard.text import listed, printable
 
@@ -60,9 +59,7 @@ def _finish_or_take_back(site: Site) -> str:
         folders.trim()
         rollback.finish_exchanges(index)
     name = f"Change {record.row.id} ({printable(record.row.action)}) was interrupted"
-    if len(begun) < len(site.steps) or not all(
-        _has_landed(folders, site.steps[index]) for index in record.rounds[-1]
-    ):
+    if len(begun) < len(site.steps) or not has_landed(site):
         return f"{name}, and has been taken back. {rollback.run()}".rstrip()
     for index in begun:
         rollback.discard_spares(index)
@@ -70,10 +67,3 @@ def _finish_or_take_back(site: Site) -> str:
     note = rollback.finish()
     site.ledger.settle(record)
     return f"{name} after it had landed. {note}" if note else ""
-
-
-def _has_landed(folders: Folders, step: Step) -> bool:
-    folders.trim()
-    if step.origin is not None:
-        return folders.status(step.origin) is None and folders.status(step.path) is not None
-    return shows(look(folders, step.path), step.after, step.before)

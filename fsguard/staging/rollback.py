@@ -13,7 +13,7 @@ from enum import Enum, auto
 
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
-from fsguard.fs.folders import NO_SUCH_FOLDER
+from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
 from fsguard.fs.metadata import Metadata, apply_metadata
 from fsguard.staging import inplace, swap
 from fsguard.staging.looking import content_of, listing, look
@@ -42,6 +42,19 @@ def shows(found: Entry | None, side: Entry | None, other_side: Entry | None) -> 
     if found and side and same_content(side, other_side) and side.metadata.mode is not None:
         return same_content(found, side) and found.metadata.mode == side.metadata.mode
     return same_content(found, side)
+
+
+def has_landed(site: Site) -> bool:
+    """Whether the last round was begun, and each of its steps shows its result."""
+    last = (site.steps[index] for index in site.record.rounds[-1])
+    return site.reach == len(site.steps) and all(_has_happened(site.folders, s) for s in last)
+
+
+def _has_happened(folders: Folders, step: Step) -> bool:
+    folders.trim()
+    if step.origin is not None:
+        return folders.status(step.origin) is None and folders.status(step.path) is not None
+    return shows(look(folders, step.path), step.after, step.before)
 
 
 class Rollback:

@@ -22,12 +22,12 @@ class Site:
         self.rewriting: int | None = None
         self.held_from = len(self.steps)
         """Steps from here on may have landed in a folder that only its descriptor can find."""
-        self.unflushed: set[str] = set()
+        self.unflushed: dict[str, None] = {}
 
     def touched(self, path: str) -> None:
         """Note that the name `path` came, went or changed."""
         if self.ledger.durable:
-            self.unflushed.add(parent_of(path))
+            self.unflushed[parent_of(path)] = None
 
     def flush(self) -> None:
         """Flush the folders that were touched, but for those removed since."""
@@ -35,7 +35,7 @@ class Site:
             fds: list[int] = []
             while self.unflushed and len(fds) < DESCRIPTOR_BUDGET:
                 try:
-                    fds.append(self.folders.open(self.unflushed.pop()))
+                    fds.append(self.folders.open(self.unflushed.popitem()[0]))
                 except OSError as error:
                     if error.errno not in NO_SUCH_FOLDER:
                         raise
