@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-_JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|[][{}:,]'
+_JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|[][{}:,]|\btrue\b|\bfalse\b'
 _YAML_KEY = r"([ \t-]*+)([\w-]++):(?:[ \t]++|$)(.*)"
 
 
@@ -20,7 +20,7 @@ def as_text(content: bytes) -> str:
 
 
 def read_json(text: str) -> object:
-    """A JSON document. Of one with comments or faults, its strings, arrays and objects."""
+    """A JSON document. Of one with comments or faults, all but its numbers and nulls."""
     import json
 
     with suppress(ValueError, RecursionError):
@@ -36,7 +36,7 @@ def read_json(text: str) -> object:
         elif token in "]}":
             del opened[max(1, len(opened) - 1) :]
         elif token[0] != "/":
-            value: object = {} if token == "{" else []
+            value: object = {} if token == "{" else [] if token == "[" else token == "true"
             if token[0] == '"':
                 value = last = token.strip('"')
                 with suppress(ValueError):

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
 
 from fsguard.errors import GuardError
 from fsguard.fs import syscalls
 from fsguard.fs.folders import Folders, Found
-from fsguard.fs.paths import ancestors, join, parent_of
-from fsguard.fs.reading import read_file
+from fsguard.fs.paths import ancestors, is_within, join, parent_of
+from fsguard.fs.reading import list_folder, read_file
 from fsguard.fs.roots import Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Level, Surface
 from fsguard.protection.evidence import NOTHING_THERE, Evidence
-from fsguard.protection.git_layout import is_git_shaped, looks_like_head
+from fsguard.protection.git_layout import OWN_FOLDERS, is_git_shaped, looks_like_head
 from fsguard.protection.holders import Holder, Syntax
 from fsguard.protection.pointers import pointers_in
 from fsguard.protection.spelling import fold, is_short_name_of
@@ -42,13 +43,13 @@ _MAKES_ONE = Surface(
 class GitShapes:
     """Tells whether a target is in a git directory, or would make one.
 
-    What holds for a root is settled here, once. Above a root, only names are looked at.
+    What holds for a root is settled here, once.
     """
 
     def __init__(self, folders: Folders, evidence: Evidence) -> None:
         self._anchors: list[tuple[str, Surface | None, bool]] = []
         for anchor in folders.roots.anchors:
-            above = [top for top in ancestors(anchor) if is_git_shaped(partial(_exists_in, top))]
+            above = [top for top in ancestors(anchor) if _encloses(top, anchor)]
             has_head = evidence.probe(folders, join(anchor, "HEAD"), True) is not Found.MISSING
             self._anchors.append((join(anchor, ""), _inside(above[0]) if above else None, has_head))
 
@@ -70,6 +71,32 @@ class GitShapes:
                 with Folders(folders.roots) as spare:
                     return _first_git_dir(spare, path, end, trim=True)
         return None
+
+
+def _encloses(folder: str, root: str) -> bool:
+    if not is_git_shaped(partial(_exists_in, folder)):
+        return False
+    with suppress(GuardError), closing(Roots(folder)) as outer, Folders(outer) as folders:
+        return not _in_own_worktree(folders, folder, root)
+    return True
+
+
+def _in_own_worktree(folders: Folders, git_dir: str, path: str) -> bool:
+    """Whether `path` is in a checkout that a bare repository keeps in its own folder.
+
+    Only the repository's list counts, which is protected like the rest of it.
+    """
+    prefix = join(git_dir, "")
+    if fold(path[len(prefix) :]).partition("/")[0] in OWN_FOLDERS:
+        return False
+    with suppress(OSError, GuardError):
+        for name in list_folder(folders, f"{prefix}worktrees"):
+            with suppress(OSError, GuardError):
+                back = Holder(f"{prefix}worktrees/{name}/gitdir", Syntax.COMMONDIR, git_dir)
+                top = parent_of(os.path.normpath(_path_in(folders, back) or "/"))
+                if top.startswith(prefix) and is_within(path, top):
+                    return True
+    return False
 
 
 def _exists_in(folder: str, name: str) -> bool:
@@ -97,7 +124,8 @@ def _first_git_dir(folders: Folders, path: str, end: int, trim: bool) -> Surface
             raise
         if os.access("HEAD", os.F_OK, dir_fd=fd, follow_symlinks=False):
             next_name = fold(path[end + 1 :]).partition("/")[0]
-            if is_git_shaped(partial(_will_have, fd, next_name)):
+            shaped = is_git_shaped(partial(_will_have, fd, next_name))
+            if shaped and not _in_own_worktree(folders, folder, parent_of(path)):
                 return _inside(folders.roots.display(folder))
         end = path.find("/", end + 1)
     return None
@@ -108,13 +136,29 @@ def _will_have(folder: int, new_name: str, name: str) -> bool:
 
 
 def linked_git_dirs(roots: Roots) -> list[str]:
-    """The git directory of each writable root that is a linked worktree.
+    """The git directories of each writable root that is a linked worktree: its own, and the
+    common one that holds its objects and refs, unless worktrees are kept in that one too."""
+    found = []
+    for worktree, git_dir in linked_worktrees(roots).items():
+        common = common_dir(git_dir)
+        shared = is_git_shaped(partial(_exists_in, common)) and common not in ancestors(worktree)
+        found += [git_dir, common] if shared else [git_dir]
+    return found
+
+
+def linked_worktrees(roots: Roots) -> dict[str, str]:
+    """Each writable root that is a linked worktree, with its git directory.
 
     Whoever can write a `.git` file can name any folder in it, so that folder must point back.
     """
     with Folders(roots) as folders:
-        found = [_linked_git_dir(folders, root.path) for root in roots.all if root.writable]
-    return [git_dir for git_dir in found if git_dir]
+        writable = (root.path for root in roots.all if root.writable)
+        return {path: found for path in writable if (found := _linked_git_dir(folders, path))}
+
+
+def common_dir(linked_git_dir: str) -> str:
+    """The git directory whose config and hooks a linked worktree shares."""
+    return parent_of(parent_of(linked_git_dir))
 
 
 def _linked_git_dir(folders: Folders, root: str) -> str | None:

@@ -18,6 +18,19 @@ _DATA_FILES = frozenset(
 )
 _DATA_FOLDERS = ("objects", "refs", "logs", "rr-cache")
 
+OWN_FOLDERS = (
+    *_DATA_FOLDERS,
+    *("hooks", "info", "modules", "worktrees", "branches", "remotes", "reftable", "lfs", "common"),
+    *("rebase-merge", "rebase-apply", "sequencer"),
+)
+
+HOOK_NAMES = """
+    applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
+    commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update
+    proc-receive post-receive post-update reference-transaction push-to-checkout pre-auto-gc
+    post-rewrite sendemail-validate post-index-change
+""".split()  # noqa: SIM905
+
 # These make git read another repository's objects, or show one object in place of another.
 _REDIRECTS = ("objects/info/alternates/", "objects/info/http-alternates/", "refs/replace/")
 _NEVER_IN_MODULES = frozenset(

@@ -51,6 +51,8 @@ class Pointed:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.pointers: dict[Pointer, None] = {}
+        self.passed_links: dict[str, Pointer] = {}
+        """The links on the way to a target, which are protected too."""
         self._catalogue = catalogue
         self._claims: dict[str, list[_Claim]] = {}
         self._names: dict[str, list[tuple[str, Surface]]] = {}
@@ -80,6 +82,8 @@ class Pointed:
         for path, is_link in {**dict.fromkeys(ancestors(target), False), **dict(way)}.items():
             if path not in (target, holder):
                 self._claim(path, _Claim(redirect, _ANY if is_link else ("link",)))
+                if is_link:
+                    self.passed_links[path] = pointer
 
     def _claim(self, path: str, claim: _Claim) -> None:
         for reading in readings(path):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fsguard.protection import commands, documents
 from fsguard.protection.commands import PROJECT
 from fsguard.protection.git_config import KEY_WORDS, command_in, read_config
+from fsguard.protection.git_layout import HOOK_NAMES
 from fsguard.protection.holders import Holder, Syntax
 
 # Read one byte more than this, so that a longer file is noticed.
@@ -63,7 +64,7 @@ class Pointer(NamedTuple):
 
 _Found = Iterator[tuple[str, Kind]]
 
-_COMMAND_KEYS = frozenset(
+COMMAND_KEYS = frozenset(
     ("command", "bash", "powershell", "linux", "osx", "windows", "notify", "headersHelper")
 ) | {
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
@@ -73,12 +74,6 @@ _NAME_KEYS = ("fileName", "contextFileName", "project_doc_fallback_filenames")
 _FILE_KEYS = ("model_instructions_file", "experimental_instructions_file")
 _YAML_COMMAND_KEYS = ("entry", "run", "command", "bash", "lint-cmd", "test-cmd")
 _GIT_PATH_KEYS = {"core.attributesfile": Kind.SETTING, "init.templatedir": Kind.HOOKS}
-_GIT_HOOKS = """
-    applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
-    commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update
-    proc-receive post-receive post-update reference-transaction push-to-checkout pre-auto-gc
-    post-rewrite sendemail-validate post-index-change
-"""
 _SOURCING = ("source", ".", "source_env", "source_env_if_exists")
 _SHELL_KEYWORDS = ("then", "else", "do", "if", "{")
 
@@ -145,7 +140,7 @@ def _git_config(text: str, holder: Holder) -> _Found:
         for top in tops:
             path = value if value.startswith("~/") else join(top, value)
             if key == "core.hookspath" and normpath(value) == ".":
-                yield from ((join(top, hook), Kind.SCRIPT) for hook in _GIT_HOOKS.split())
+                yield from ((join(top, hook), Kind.SCRIPT) for hook in HOOK_NAMES)
             elif key == "core.hookspath":
                 yield path, Kind.HOOKS
             elif key in _GIT_PATH_KEYS:
@@ -220,7 +215,7 @@ def _settings(text: str, holder: Holder) -> _Found:
     read = documents.read_toml if holder.syntax is Syntax.TOML else documents.read_json
     for table in documents.tables_in(read(text)):
         for key, value in table.items():
-            if key in _COMMAND_KEYS:
+            if key in COMMAND_KEYS:
                 yield from _commands(value, table)
             elif key in _NAME_KEYS:
                 for name in filter(None, documents.strings_in(value)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import allocate_lock
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,7 @@ from fsguard.fs.folders import Folders
 from fsguard.fs.roots import Root, Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, Surface, is_protected
+from fsguard.protection.common_configs import CommonConfigs
 from fsguard.protection.evidence import Evidence
 from fsguard.protection.git_dirs import GitShapes, linked_git_dirs
 from fsguard.protection.pointed import Pointed
@@ -37,17 +38,20 @@ class _Knowledge(NamedTuple):
     pointed: Pointed
     shapes: GitShapes
     evidence: Evidence
+    common: CommonConfigs
 
 
 class Protection:
     """What is protected in a set of roots. Threads may share one.
 
-    `known` gives the absolute paths of deeper files and links that hold pointers.
+    `known` gives the absolute paths of deeper files and links that hold pointers. It is called for
+    every operation, so it must be quick.
     """
 
-    def __init__(self, roots: Roots, known: Callable[[], Iterable[str]] = lambda: ()) -> None:
+    def __init__(self, roots: Roots, known: Callable[[], Sequence[str]] = lambda: ()) -> None:
         self._roots = roots
         self._known = known
+        self._holders: tuple[str, ...] = ()
         self._lock = allocate_lock()
         self._process = os.getpid()
         self._knowledge: _Knowledge | None = None
@@ -65,12 +69,15 @@ class Protection:
             stale, self._stale = self._stale, True
             knowledge = self._knowledge
             try:
+                if (holders := tuple(self._known())) is not self._holders:
+                    stale, self._holders = stale or holders != self._holders, holders
                 if (
                     (self._may_use_inotify and self._starts_inotify())
                     or stale
                     or knowledge is None
                     or knowledge.roots is not self._roots.all
                     or knowledge.evidence.changed()
+                    or (knowledge.common.configs and knowledge.common.changed())
                 ):
                     self._rebuild()
             except OSError as error:
@@ -79,7 +86,7 @@ class Protection:
 
     def surface(self, target: Target, folders: Folders) -> Surface | None:
         """The strongest reason why a target matters, or None if it is ordinary."""
-        _, catalogue, pointed, shapes, _ = self._knowledge or self._current()
+        _, catalogue, pointed, shapes, _, _ = self._knowledge or self._current()
         notable = None
         for path in (target.path, *target.aliases):
             named = catalogue.classify(path, target.kind)
@@ -94,15 +101,12 @@ class Protection:
         """Every pointer that is followed now, with absolute paths. Targets have no links left."""
         return sorted(self._current().pointed.pointers)
 
-    def invalidate(self) -> None:
-        """Make the next `refresh` look at everything again, and call `known`."""
-        with self._lock:
-            self._stale = True
-
     def close(self) -> None:
         with self._lock:
             self._may_use_inotify = False
             self._stop_inotify()
+            if self._knowledge:
+                self._knowledge.common.close()
 
     def _current(self) -> _Knowledge:
         self.refresh()
@@ -116,12 +120,18 @@ class Protection:
         else:
             catalogue = Catalogue(os.environ, [root.path for root in roots.all], os.path.realpath)
         evidence = Evidence(roots, self._inotify)
-        with Folders(roots) as folders:
-            pointed = Survey(folders, catalogue, evidence).run(self._known())
-            shapes = GitShapes(folders, evidence)
+        common = CommonConfigs(roots)
+        try:
+            with Folders(roots) as folders:
+                pointed = Survey(folders, catalogue, evidence).run(self._holders, common.configs)
+                shapes = GitShapes(folders, evidence)
+        except BaseException:
+            common.close()
+            raise
         if old:
             old.evidence.hand_over(evidence)
-        self._knowledge = _Knowledge(roots.all, catalogue, pointed, shapes, evidence)
+            old.common.close()
+        self._knowledge = _Knowledge(roots.all, catalogue, pointed, shapes, evidence, common)
 
     def _starts_inotify(self) -> bool:
         self._calls += 1

@@ -53,12 +53,15 @@ class Survey:
         # Breadth first, so that a file is first reached by its fewest hops.
         self._steps: deque[Callable[[], None]] = deque()
 
-    def run(self, known: Iterable[str]) -> Pointed:
+    def run(self, known: Iterable[str], outer: Iterable[tuple[Holder, bytes]] = ()) -> Pointed:
+        """`known` has the paths of deeper holders, and `outer` some from outside the roots."""
         for root in self._roots.all:
             if real := self._resolve(root.path)[0]:
                 self._folder(real, root.path, whole=False)
         for path in known:
             self._known(path)
+        for holder, content in outer:
+            self._follow_all(pointers_in(holder, content, self._home), holder, 0)
         while self._steps:
             self._steps.popleft()()
         return self._pointed
@@ -169,6 +172,9 @@ class Survey:
             # Tools differ on whether a linked file's paths start at the link or at the file.
             from_real = pointers_in(holder._replace(path=real), content, self._home)
             pointers += [pointer._replace(holder=holder.path) for pointer in from_real]
+        self._follow_all(pointers, holder, hops)
+
+    def _follow_all(self, pointers: list[Pointer], holder: Holder, hops: int) -> None:
         for pointer in dict.fromkeys(pointers):
             target = self._follow(pointer)
             if target is None or hops == MAX_HOPS:

@@ -201,7 +201,6 @@ def test_a_deep_holder_counts_once_known(root, judge):
     asks = judge(root, known)
     assert not asks("a/x")
     known += [f"{root}/a/CLAUDE.md", f"{root}/a/b/AGENTS.md", f"{root}/gone/CLAUDE.md"]
-    asks.protection.invalidate()
     assert asks("a/x")
     assert asks("a/b/y")
     make(root, "a/CLAUDE.md = @z")
@@ -226,6 +225,35 @@ def test_a_linked_git_directory_must_point_back(root):
     for command in ("init", "commit --allow-empty -m a", "worktree add ../work"):
         subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
     make(fake, f".git = {(work / '.git').read_text()}")
-    for folder, expected in ((work, [f"{root}/.git/worktrees/work"]), (fake, []), (root, [])):
+    git_dirs = [f"{root}/.git/worktrees/work", f"{root}/.git"]
+    for folder, expected in ((work, git_dirs), (fake, []), (root, [])):
         with closing(Roots(folder)) as roots:
             assert linked_git_dirs(roots) == expected
+
+
+def git(folder, *commands):
+    for command in commands:
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("top", ["repo.git/main", "repo.git/main/src", "repo.git", "."])
+def test_a_worktree_inside_a_bare_repository_is_ordinary(root, judge, top):
+    git(root, "init seed", "-C seed commit --allow-empty -m a", "clone --bare seed repo.git")
+    git(root / "repo.git", "worktree add main", "worktree add -b h hooks/w")
+    make(root, "repo.git/main/src/", "repo.git/fake/.git = gitdir: ../worktrees/main")
+    ask = judge(root / top)
+    assert not ask(f"{root}/repo.git/main/src/a.py")
+    assert ask(f"{root}/repo.git/main/src/CLAUDE.md")
+    for inside in ("hooks", "hooks/w", "fake"):
+        assert judge(root / "repo.git" / inside)("a")
+        assert judge(root)(f"repo.git/{inside}/a")
+    assert judge(root)("repo.git/main", "link")
+
+
+def test_a_linked_worktree_follows_the_common_hooks_path(root, judge):
+    git(root, "init", "commit --allow-empty -m a", "worktree add ../work")
+    ask = judge(root.parent / "work")
+    assert not ask("tools/hooks/pre-commit")
+    git(root, "config core.hooksPath tools/hooks")
+    assert "place for hooks" in ask("tools/hooks/pre-commit")
+    assert not ask("tools/other")
