@@ -1,0 +1,172 @@
+"""Reads what a scan has found, and says what in it deserves a look."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from posixpath import basename
+
+from fsguard.audit.checks import files, git
+from fsguard.audit.checks.files import Check
+from fsguard.audit.checks.flags import HIGH, LOW, MEDIUM, Flag
+from fsguard.audit.naming import IN_GIT_DIR, Item
+from fsguard.audit.scan import Scan
+from fsguard.audit.secrecy import without_secrets
+from fsguard.audit.walk import note_unreadable
+from fsguard.errors import GuardError
+from fsguard.fs.paths import is_within, join, parent_of
+from fsguard.fs.reading import read_file
+from fsguard.protection.documents import as_text
+from fsguard.protection.git_layout import HOOK_NAMES
+from fsguard.protection.pointers import MAX_HOLDER_BYTES, Kind, Pointer
+from fsguard.reports.findings import Finding
+
+MAX_FINDINGS_IN_A_FILE = 50
+_QUOTED_CHARACTERS = 160
+_INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
+
+# A package's own settings apply only to an agent that is started inside that package.
+_INERT_WHEN_INSTALLED = ("approvals-off", "agent-command", "agent-environment", "mcp-server")
+
+
+class Inspection:
+    def __init__(self, scan: Scan) -> None:
+        self._scan, self._checkout = scan, scan.checkout
+        pointers = scan.pointed.pointers
+        self._hook_folders = {join(git_dir, "hooks") for git_dir in scan.names.git_dirs} | {
+            pointer.target for pointer in pointers if pointer.kind is Kind.HOOKS
+        }
+
+    def findings(self) -> list[Finding]:
+        found = [finding for item in self._scan.items() for finding in self._of_item(item)]
+        for pointer in self._scan.pointed.pointers:
+            if self._checkout.holds(pointer.holder) and not self._checkout.holds(pointer.target):
+                found += self._placed(pointer.holder, "pointer", self._outside_flags(pointer))
+        return [*found, *self._of_git_dirs(found)]
+
+    def _of_item(self, item: Item) -> list[Finding]:
+        path, category = item.path, item.surface.category
+        try:
+            status = self._checkout.fresh_folders().status(path)
+            if status is None or item.kind == "link":
+                return []
+            flags = list(self._status_flags(path, status))
+            checks = dict.fromkeys(
+                self._checks(item, status) if stat.S_ISREG(status.st_mode) else ()
+            )
+            text = self._text(path, status) if checks else ""
+        except OSError as error:
+            note_unreadable(self._scan.unreadable, path, error)
+            return []
+        flags += (flag for check in checks for flag in check(text))
+        return self._placed(path, category, flags, text)
+
+    def _text(self, path: str, status: os.stat_result) -> str:
+        if status.st_size > MAX_HOLDER_BYTES:
+            raise OSError(0, f"It is past the limit of {MAX_HOLDER_BYTES >> 20} MiB")
+        with suppress(GuardError):
+            return as_text(read_file(self._checkout.folders, path, status.st_size))
+        raise OSError(0, "It was replaced while it was read")
+
+    def _checks(self, item: Item, status: os.stat_result) -> Iterator[Check]:
+        names, ways = self._scan.names, self._scan.reached.get(item.path, ())
+        for path in dict.fromkeys((item.path, *(way.alias for way in ways))):
+            folder, name = parent_of(path), basename(path).lower()
+            if folder in names.git_dirs and name in ("config", "config.worktree"):
+                yield git.config_flags
+            elif name in HOOK_NAMES and self._runs_hooks(folder, status):
+                yield partial(files.hook_flags, in_husky=folder.endswith("/.husky/_"))
+            else:
+                yield from files.checks_by_name(path, names.catalogue)
+        for way in ways:
+            yield from files.checks_by_pointer(way.pointer.kind)
+
+    def _runs_hooks(self, folder: str, status: os.stat_result) -> bool:
+        # Husky's stubs hand the script of the same name, one folder up, to a shell.
+        by_husky = folder.endswith("/.husky") and f"{folder}/_" in self._hook_folders
+        return by_husky or (folder in self._hook_folders and bool(status.st_mode & 0o111))
+
+    def _status_flags(self, path: str, status: os.stat_result) -> Iterator[Flag]:
+        if not stat.S_ISREG(status.st_mode):
+            yield Flag("special-file", MEDIUM, "This is a FIFO, socket or device, not a file.")
+            return
+        if status.st_mode & stat.S_IWOTH:
+            yield Flag("world-writable", MEDIUM, "Every user of this machine can change it.")
+        elif (above := self._checkout.folders.status(parent_of(path))) and (
+            above.st_mode & (stat.S_IWOTH | stat.S_ISVTX) == stat.S_IWOTH
+        ):
+            message = "Every user of this machine can replace it, as its folder is open to all."
+            yield Flag("world-writable", MEDIUM, message)
+        # uv and pnpm install by linking from their caches.
+        if status.st_nlink > 1 and not self._is_installed(path):
+            message = f"It has {status.st_nlink} names, and a write to any of them changes it."
+            yield Flag("hard-link", MEDIUM, message)
+
+    def _outside_flags(self, pointer: Pointer) -> Iterator[Flag]:
+        holder, target, kind = pointer
+        if kind is Kind.LINK:
+            surface = self._scan.surface(holder, "link")
+            severity = HIGH if surface and surface.category == "agent" else MEDIUM
+            severity = LOW if self._is_installed(holder) else severity
+            yield Flag("link-outside", severity, "This link leads out of the checkout.", target)
+        elif kind in (Kind.GITDIR, Kind.COMMONDIR, Kind.HOOKS, Kind.INCLUDE):
+            message = "Git takes hooks or config from outside the checkout, which was not read."
+            yield Flag("points-outside", MEDIUM, message, target)
+        # Prose is full of things like `@/components`, which name no file.
+        elif kind is Kind.IMPORT and is_within(target, os.path.expanduser("~")):
+            message = "Imports a file from outside the checkout into an agent's instructions."
+            yield Flag("points-outside", MEDIUM, message, target, basename(target))
+
+    def _of_git_dirs(self, found: list[Finding]) -> Iterator[Finding]:
+        names, show, top = self._scan.names, self._checkout.show, self._checkout.top
+        armed = {
+            names.git_dir_of(self._checkout.roots.absolute(finding.path))
+            for finding in found
+            if finding.rule.startswith(("git-", "points-"))
+        }
+        for git_dir in names.git_dirs:
+            if not is_within(git_dir, top) or git_dir == join(top, ".git") or "/.git/" in git_dir:
+                continue
+            if basename(git_dir) == ".git":
+                flag = Flag("nested-repository", LOW, "A repository with its own hooks and config.")
+            else:
+                live = git_dir in armed or join(git_dir, "commondir") in names.protected
+                message = (
+                    "A git directory under another name: git obeys it in any command run here."
+                )
+                flag = Flag("hidden-git-dir", HIGH if live else MEDIUM, message)
+            yield Finding(
+                show(git_dir), IN_GIT_DIR.category, flag.severity, flag.message, flag.rule
+            )
+
+    def _is_installed(self, path: str) -> bool:
+        return any(name in path.removeprefix(self._checkout.top) for name in _INSTALLED)
+
+    def _placed(
+        self, path: str, category: str, flags: Iterable[Flag], text: str = ""
+    ) -> list[Finding]:
+        worst_first = sorted(
+            dict.fromkeys(flags), key=lambda f: (HIGH, MEDIUM, LOW).index(f.severity)
+        )
+        if (left := len(worst_first) - MAX_FINDINGS_IN_A_FILE) > 0:
+            more = worst_first[MAX_FINDINGS_IN_A_FILE]
+            worst_first[-left:] = [Flag(more.rule, more.severity, f"{left:,} more are not listed.")]
+        quotes = bool(worst_first) and self._checkout.may_quote(path)
+        shown, lowered, findings = self._checkout.show(path), text.lower(), []
+        for rule, severity, message, quote, near, line in worst_first:
+            if rule in _INERT_WHEN_INSTALLED and self._is_installed(path):
+                severity = MEDIUM if severity is HIGH else LOW
+            if near and (place := lowered.find(near.partition("\n")[0].lower())) >= 0:
+                line = lowered.count("\n", 0, place) + 1
+            detail = _shortened(quote) if quotes else ""
+            findings.append(Finding(shown, category, severity, message, rule, line, detail))
+        return findings
+
+
+def _shortened(quote: str) -> str:
+    """Blanks are squeezed first, or a run of them could push a command out of sight."""
+    text = without_secrets(" ".join(quote.split())[: 4 * _QUOTED_CHARACTERS])
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}..."
