@@ -3,13 +3,22 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench fuzz lock
+.PHONY: demo test test-hosts lint bench fuzz lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/python scripts/demo.py
 
 test: $(VENV)/.development
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+
+# Needs npm, and Linux with user namespaces. Only the download sees the network.
+HOSTS ?= $(VENV)/hosts
+test-hosts: $(VENV)/.development
+	npm install --prefix $(HOSTS) --ignore-scripts --no-audit --no-fund \
+		@openai/codex@0.177.4 @google/gemini-cli@0.72.0
+	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' sh \
+		env -i PATH="$(abspath $(HOSTS))/node_modules/.bin:$$PATH" \
+		$(BIN)/python -m pytest tests/real_hosts/check_hosts.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

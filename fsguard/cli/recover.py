@@ -9,9 +9,11 @@ from fsguard.cli.decisions import add_decision_filters, show_decisions
 from fsguard.cli.gating import require_person
 from fsguard.cli.guarded import add_guard_arguments, open_guard, report, show_diff, summary
 from fsguard.cli.options import add_json, natural, typed_path, workspace
-from fsguard.cli.output import print_json, say
+from fsguard.cli.output import print_json, say, warn
+from fsguard.cli.state import when
 from fsguard.guard import Guard
 from fsguard.receipts import Change
+from fsguard.store import host_calls
 
 
 def add_log_arguments(parser: ArgumentParser) -> None:
@@ -92,6 +94,7 @@ def run_undo(args: Namespace) -> int:
     """Take back one change, or with --session and no id all of that session's.
 
     Later work is never overwritten: if there is any in the way, nothing changes.
+    An agent's shell calls that may have changed more than was recorded are listed.
 
     Examples:
       fsguard undo
@@ -99,7 +102,15 @@ def run_undo(args: Namespace) -> int:
       fsguard undo --session review --skip-conflicts
     """
     with open_guard(args) as guard:
-        receipt = guard.undo(args.id, session=args.session, skip_conflicts=args.skip_conflicts)
+        try:
+            receipt = guard.undo(args.id, session=args.session, skip_conflicts=args.skip_conflicts)
+        finally:
+            uncovered = host_calls.uncovered(guard.gate.store, args.session)
+            for call in [] if args.json else uncovered:
+                warn(f"Not covered: {call['programs']} at {when(call['time'])}; {call['reason']}.")
+    if args.json:
+        print_json({**receipt._asdict(), "uncovered": uncovered})
+        return 0
     return report(args, receipt, "Undid the change to")
 
 

@@ -1,0 +1,186 @@
+"""What a host's shell command would change, as far as its text tells."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any
+
+from fsguard.errors import GuardError
+from fsguard.fs.paths import ancestors
+from fsguard.gate import Gate
+from fsguard.hosts import tripwire
+from fsguard.hosts.file_commands import FileCommand
+from fsguard.hosts.own_commands import own_command
+from fsguard.hosts.touches import Touch, touches_of_patch
+from fsguard.hosts.view import View
+from fsguard.policy.calls import Call, Reason
+from fsguard.policy.programs import script_in
+from fsguard.policy.scripts import Part, Script, Word
+from fsguard.policy.shell import split
+from fsguard.policy.terms import Capability
+from fsguard.text import listed
+
+_MAX_BRACE_WORDS = 1000
+_UNKNOWN = "\0"
+_UNNAMED = "it writes files whose names are known only when it runs"
+
+
+class ShellCall:
+    def __init__(self, command: object, cwd: str, view: View) -> None:
+        self._cwd, self._view = cwd, view
+        self.script = split(command)
+        self.touches: list[Touch] = []
+        self._made: set[str] = set()
+        self._unexplained: list[str] = []
+        self._unnamed = False
+        self._has_xargs = any(form.startswith("xargs ") for form in self.script.forms)
+        script = self._with_known_variables(self.script)
+        for part in script.parts:
+            if part.words:
+                self._take_part(part)
+        for paths, writes in script.redirects:
+            typed = [os.path.join(cwd, os.path.expanduser(path)) for path in paths]
+            self._unnamed |= writes and not typed
+            if typed:
+                aliases = tuple(map(os.path.normpath, typed[1:]))
+                self.touches.append(Touch("write" if writes else "read", typed[0], aliases=aliases))
+
+    @property
+    def programs(self) -> str:
+        names = dict.fromkeys(part.program for part in self.script.parts if part.program)
+        return listed([name[:40] for name in names], 8) or "sh"
+
+    @property
+    def gap(self) -> str:
+        """Why its touches may not be all that it changes."""
+        if not self.script.complete:
+            return "it could not be parsed"
+        if self._unexplained:
+            names = listed([name[:40] for name in dict.fromkeys(self._unexplained)], 3)
+            return f"the files that {names} changes are not known"
+        return _UNNAMED if self._unnamed else ""
+
+    @property
+    def may_write(self) -> bool:
+        return bool(self.gap) or any(touch.verb != "read" for touch in self.touches)
+
+    def describe(self, call: Call) -> Call:
+        """Whether the command itself may run is the host's to ask, so it counts as confined."""
+        commands = ([word.value for word in part.words] for part in self.script.parts if part.words)
+        barred = call.barred
+        if own := next(filter(None, map(own_command, commands)), None):
+            barred = Reason("own_command", f"Only a person may do this: {own}.")
+        external = self.script.external
+        return call._replace(
+            tool="Bash",
+            capability=Capability.IRREVERSIBLE_EXTERNAL if external else Capability.CODE_EXECUTING,
+            barred=barred,
+            script=self.script,
+            cwd=self._cwd,
+            confined=True,
+        )
+
+    def watch(self, gate: Gate) -> dict[str, Any]:
+        return tripwire.take(gate.roots, (pointer.target for pointer in gate.protection.pointers()))
+
+    def _with_known_variables(self, script: Script) -> Script:
+        known = {r"\$HOME\b|\$\{HOME\}": os.path.expanduser("~")}
+        if all(part.folders == ("",) for part in script.parts):
+            known[r"\$PWD\b|\$\{PWD\}|\$\(pwd\)"] = self._cwd.rstrip("/")
+        text = script.text
+        for variable, value in known.items():
+            # Only a value that means the same whether it is quoted or not.
+            if re.fullmatch(r"[\w/.+@-]+", value):
+                text = re.sub(variable, value, text)
+        return script if text == script.text else split(text)
+
+    def _take_part(self, part: Part) -> None:
+        folders = [os.path.join(self._cwd, os.path.expanduser(name)) for name in part.folders]
+        # Where a `cd` is bound to fail, what follows may run all the same.
+        while len(folders) > 1 and not self._unexplained and not self._is_folder(folders[0]):
+            del folders[0]
+        folder = folders[0] if folders else _UNKNOWN
+        words = [text for word in part.words for text in self._expand(word, folder)]
+        if script_in(words) is not None:
+            self._unnamed |= _UNKNOWN in "".join(words)
+            return
+        if part.program in ("apply_patch", "applypatch"):
+            self._take_patches(folder)
+        command = FileCommand(words, lambda path: self._is_folder(os.path.join(folder, path)))
+        if not command.exact:
+            self._unexplained.append(part.program)
+        # `xargs` adds operands that the text does not show.
+        elif self._has_xargs:
+            fed = FileCommand([*words, "a", "b"], lambda _: False).touches
+            self._unnamed |= any(touch.verb != "read" for touch in fed)
+        for touch in command.touches:
+            self._add(touch, folder, folders[1:])
+
+    def _add(self, touch: Touch, folder: str, others: list[str]) -> None:
+        path = os.path.join(folder, touch.path)
+        if _UNKNOWN in path:
+            self._unnamed |= touch.verb != "read"
+            return
+        source = touch.source and os.path.join(folder, touch.source)
+        if _UNKNOWN in source:
+            self._unnamed, source = True, path
+        aliases = {os.path.normpath(os.path.join(other, touch.path)) for other in others}
+        aliases.discard(os.path.normpath(path))
+        self.touches.append(touch._replace(path=path, source=source, aliases=tuple(aliases)))
+        if touch.verb == "mkdir" or (source and self._is_folder(source)):
+            made = os.path.normpath(path)
+            self._made.update((made, *ancestors(made)))
+
+    def _take_patches(self, folder: str) -> None:
+        for text in re.findall(
+            r"\*\*\* Begin Patch\n.*?\n\*\*\* End Patch", self.script.text, re.S
+        ):
+            for touch in touches_of_patch(text, ""):
+                self._add(touch, folder, [])
+
+    def _is_folder(self, typed: str) -> bool:
+        """Now, or once the commands so far have run."""
+        return os.path.normpath(typed) in self._made or self._view.kind_behind(typed) == "folder"
+
+    def _expand(self, word: Word, folder: str) -> list[str]:
+        value = os.path.expanduser(word.value) if word.source.startswith("~") else word.value
+        if word.literal:
+            return [value]
+        if "$" in value or "`" in value or "{}" in value or "(" in word.source:
+            return [_UNKNOWN]
+        return [path for text in _braces(value) for path in [*self._glob(text, folder)] or [text]]
+
+    def _glob(self, pattern: str, folder: str) -> Iterator[str]:
+        found = re.match(r"((?:[^/*?\[]*/)*)([^/]*[*?\[][^/]*)(.*)", pattern, re.S)
+        if found is None:
+            if self._view.kind_behind(os.path.join(folder, pattern)):
+                yield pattern
+            return
+        start, wild, rest = found.groups()
+        with suppress(GuardError, OSError):
+            names = self._view.listing(self._view.locate(os.path.join(folder, start or "."))[0])
+            for name in sorted(names):
+                if fnmatchcase(name, wild.replace("[^", "[!")) and (
+                    name[0] != "." or wild[0] == "."
+                ):
+                    here = start + name
+                    tails = self._glob(rest[1:], os.path.join(folder, here)) if rest else ()
+                    yield from (f"{here}/{tail}" for tail in tails) if rest else (here,)
+
+
+def _braces(text: str) -> list[str]:
+    done, waiting = list[str](), [text]
+    while waiting:
+        text = waiting.pop()
+        if len(done) + len(waiting) > _MAX_BRACE_WORDS or re.search(r"\{\w+\.\.", text):
+            return [_UNKNOWN]
+        if found := re.search(r"\{([^{},]*,[^{}]*)\}", text):
+            head, tail = text[: found.start()], text[found.end() :]
+            waiting += [head + choice + tail for choice in reversed(found[1].split(","))]
+        else:
+            done.append(text)
+    return done

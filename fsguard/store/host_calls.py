@@ -1,0 +1,122 @@
+"""Calls that an agent's own tools carry out. Whoever writes here holds the workspace lock."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from fsguard.fs import syscalls
+from fsguard.store.database import Store
+from fsguard.store.journal import Journal
+
+# A host says nothing of a call that a person declines, so the open ones must be bounded.
+_OPEN_SECONDS = 24 * 3600
+_MAX_OPEN = 100
+
+_FOLDER = "held"
+_NO_RESULT = "the agent reported no result"
+
+
+class OpenCall(NamedTuple):
+    key: str
+    session: str
+    programs: str
+    """Of a shell call that may write. Never its arguments, which can be a file's content."""
+
+    gap: str
+    """Why undo cannot cover all that it does. Empty if it can."""
+
+    plan: str
+    details: str
+
+
+def pack_path(store: Store, key: str) -> str:
+    return store.file(f"{_FOLDER}/{key}")
+
+
+def begin(store: Store, call: OpenCall, content: Iterable[bytes], room: int) -> None:
+    """Keep a call with its snapshot. Nothing is flushed: after a power cut no result can come."""
+    _drop_stale(store, call.key, room)
+    size = _write_pack(store, call.key, content)
+    store.execute(
+        "INSERT INTO host_calls (key, session, programs, gap, plan, details, time, bytes)"
+        " VALUES (?,?,?,?,?,?,?,?)",
+        (*call, time.time(), size),
+    )
+
+
+def find(store: Store, key: str) -> OpenCall | None:
+    return next(iter(_select(store, "key = ?", key)), None)
+
+
+def all_open(store: Store) -> list[OpenCall]:
+    return _select(store, "key > ?", "")
+
+
+def _select(store: Store, test: str, value: str) -> list[OpenCall]:
+    sql = f"SELECT key, session, programs, gap, plan, details FROM host_calls WHERE {test}"
+    return list(map(OpenCall._make, store.query(sql, (value,)))) if store.exists else []
+
+
+def end(store: Store, key: str, gap: str = _NO_RESULT) -> None:
+    """Drop a call's snapshot. With a `gap`, a shell call stays on the list of uncovered ones."""
+    with suppress(FileNotFoundError):
+        os.unlink(pack_path(store, key))
+    if not store.execute(
+        "DELETE FROM host_calls WHERE key = ? AND '' IN (programs, ?)", (key, gap)
+    ):
+        sql = "UPDATE host_calls SET key = NULL, gap = ?, plan = '', details = '' WHERE key = ?"
+        store.execute(sql, (gap, key))
+
+
+def uncovered(store: Store, session: str | None) -> list[dict[str, Any]]:
+    """The shell calls whose changes undo may not have, oldest first.
+
+    Those of a session, or else those since the latest change that is still in effect.
+    """
+    if not store.exists:
+        return []
+    latest = [] if session else Journal(store).undoable(None, 1)
+    sql = """SELECT time, session, programs, CASE WHEN key IS NULL THEN gap ELSE ? END
+             FROM host_calls WHERE programs != '' AND session = coalesce(?, session) AND time > ?
+             ORDER BY id"""
+    rows = store.query(sql, (_NO_RESULT, session, latest[0].time if latest else 0))
+    return [dict(zip(("time", "session", "programs", "reason"), row, strict=True)) for row in rows]
+
+
+def _drop_stale(store: Store, replaced: str, room: int) -> None:
+    cutoff, kept = time.time() - _OPEN_SECONDS, set[str]()
+    sql = "SELECT key, time, bytes FROM host_calls WHERE key > ''"
+    for key, began, size in sorted(store.query(sql), key=lambda row: -row[1]):
+        if key == replaced or began < cutoff or size > room or len(kept) == _MAX_OPEN:
+            end(store, key)
+        else:
+            kept.add(key)
+            room -= size
+    # A hook that was killed can leave a pack with no row.
+    with suppress(FileNotFoundError):
+        for key in set(os.listdir(store.file(_FOLDER))) - kept:
+            os.unlink(pack_path(store, key))
+
+
+def _write_pack(store: Store, key: str, content: Iterable[bytes]) -> int:
+    size = 0
+    try:
+        os.makedirs(store.file(_FOLDER), 0o700, exist_ok=True)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | syscalls.SAFE_FLAGS
+        fd = os.open(pack_path(store, key), flags, 0o600)
+        try:
+            for chunk in content:
+                syscalls.write_all(fd, chunk)
+                size += len(chunk)
+        except BaseException:
+            os.unlink(pack_path(store, key))
+            raise
+        finally:
+            os.close(fd)
+    except OSError as error:
+        raise store.failure(error) from error
+    return size
