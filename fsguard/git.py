@@ -152,7 +152,7 @@ class Git:
             raise GitError(
                 f"The repository lacks the blob {blob_id}, or cannot read it.",
                 code="missing_object",
-                next_step="If this is a partial clone, fetch without --filter; else run git fsck.",
+                next_step=f"In a partial clone, `git cat-file -t {blob_id}` fetches it.",
             )
 
     def read(self, blob_id: str, limit: int) -> bytes:

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
-from fsguard.git import EXECUTABLE, LINK, SUBMODULE, Blob, Change, Git
+from fsguard.git import EXECUTABLE, LINK, SUBMODULE, Blob, Change, Git, GitError
 
 LIFETIME_SECONDS = 30 * 86_400
 
@@ -49,13 +50,25 @@ class Approval(NamedTuple):
     """For a move, whose record names no content: where the file or folder came from."""
 
 
+class Claim(NamedTuple):
+    """A change that needs approval, with the other ends that would do as well for a chain."""
+
+    change: Change
+    other_starts: Sequence[Blob | None] = ()
+    other_contents: Sequence[bytes] = ()
+
+
 def version_of(git: Git, blob: Blob | None) -> Version:
     if blob is None:
         return ABSENT
     if blob.mode == SUBMODULE:
         return Version("submodule", blob_id=blob.id)
+    return _hashed(blob, git.content(blob.id))
+
+
+def _hashed(blob: Blob, chunks: Iterable[bytes]) -> Version:
     plain, with_crlf, binary = sha256(), sha256(), False
-    for chunk in git.content(blob.id):
+    for chunk in chunks:
         plain.update(chunk)
         with_crlf.update(chunk.replace(b"\n", b"\r\n"))
         binary = binary or b"\0" in chunk
@@ -66,33 +79,42 @@ def version_of(git: Git, blob: Blob | None) -> Version:
 
 
 def approved(
-    git: Git,
-    base: str | None,
-    changes: Sequence[Change],
-    approvals: Iterable[Approval],
-    other_starts: Mapping[str, set[Blob | None]],
-) -> set[str]:
-    """The paths of those `changes` that are approved. A chain may also begin at `other_starts`."""
-    chains = {
-        path: _Chains(
-            version_of(git, old), [version_of(git, b) for b in other_starts.get(path, ())]
-        )
-        for path, old, _ in changes
-    }
+    git: Git, base: str | None, claims: Sequence[Claim], approvals: Iterable[Approval]
+) -> list[str]:
+    """The paths of the claims that approvals account for."""
+    chains = {claim.change.path: _Chains(*_starts(git, claim)) for claim in claims}
     for approval in sorted(approvals, key=lambda approval: approval.time):
         if approval.origin is not None:
             _move(chains, approval.origin, approval)
         elif approval.path in chains:
             chains[approval.path].extend(approval)
-    by_second: dict[int, set[Change]] = {}
-    for change in changes:
-        if when := chains[change.path].approved_at(version_of(git, change.new)):
-            by_second.setdefault(int(when), set()).add(change)
-    return {
-        change.path
-        for second, some in by_second.items()
-        for change in some - _committed_since(git, base, second, some)
+    times = {
+        claim.change: int(when)
+        for claim in claims
+        if (when := chains[claim.change.path].approved_at(_ends(git, claim)))
     }
+    suspects = _committed_since(git, base, min(times.values()), set(times)) if times else set()
+    return [
+        change.path
+        for change, second in times.items()
+        if change not in suspects or change not in _committed_since(git, base, second, {change})
+    ]
+
+
+def _starts(git: Git, claim: Claim) -> list[Version]:
+    starts = [version_of(git, claim.change.old)]
+    for blob in claim.other_starts:
+        # A partial clone may lack the upstream's blobs.
+        with suppress(GitError):
+            starts.append(version_of(git, blob))
+    return starts
+
+
+def _ends(git: Git, claim: Claim) -> list[Version]:
+    ends = [version_of(git, new := claim.change.new)]
+    if new:
+        ends += [_hashed(Blob(new.mode, git.id_of(data)), [data]) for data in claim.other_contents]
+    return ends
 
 
 def _committed_since(git: Git, base: str | None, second: int, some: set[Change]) -> set[Change]:
@@ -104,7 +126,7 @@ def _committed_since(git: Git, base: str | None, second: int, some: set[Change])
 class _Chains:
     """The versions of one path that approvals lead to."""
 
-    def __init__(self, old: Version, other_starts: Iterable[Version]) -> None:
+    def __init__(self, old: Version, *other_starts: Version) -> None:
         self._old = old
         self._starts = [old, *other_starts]
         self.reached: dict[Version, float] = {}
@@ -126,10 +148,10 @@ class _Chains:
             self.reached.clear()
         self.reached.update(dict.fromkeys(found, when))
 
-    def approved_at(self, new: Version) -> float | None:
-        return max(
-            (when for one, when in self.reached.items() if one.is_same_as(new)), default=None
-        )
+    def approved_at(self, ends: Sequence[Version]) -> float:
+        """When the last link of a chain to one of these was approved, or 0."""
+        times = (when for one, when in self.reached.items() if any(map(one.is_same_as, ends)))
+        return max(times, default=0)
 
 
 def _move(chains: Mapping[str, _Chains], origin: str, approval: Approval) -> None:

@@ -62,12 +62,11 @@ class Inspection:
     def files(self) -> list[Flagged]:
         """Every protected file at the scope's head."""
         tree = self.tree
-        paths = tree.paths()
-        judge = self._judge(tree, tree_settings(tree, _folders_above(paths)))
+        judge = self._judge(tree, tree_settings(tree, _folders_above(tree.holders)))
         return [
-            Flagged(Change(path.removeprefix(tree.prefix), None, blob), surface)
-            for path in paths
-            if (blob := tree.get(path)) and (surface := judge.surface(path, blob))
+            Flagged(Change(path, None, blob), surface)
+            for path, blob in self._listing.entries()
+            if (surface := judge.surface(tree.prefix + path, blob))
         ]
 
     @cached_property
@@ -81,11 +80,10 @@ class Inspection:
     @cached_property
     def anchor(self) -> str:
         """A regular file at the head, as near the top as there is."""
-        tree = self.tree
-        for path in sorted(tree.paths(), key=lambda path: path.count("/")):
-            if (blob := tree.get(path)) and blob.mode not in (LINK, SUBMODULE):
-                return path.removeprefix(tree.prefix)
-        return ""
+        files = (
+            path for path, blob in self._listing.entries() if blob.mode not in (LINK, SUBMODULE)
+        )
+        return min(files, key=lambda path: path.count("/"), default="")
 
     def _changes(self, base: str) -> list[Change]:
         if self.scope.head:

@@ -46,6 +46,10 @@ class Listing:
         records = decode_path(self._raw).split("\0")[:-1]
         return [self.prefix + record.partition("\t")[2] for record in records]
 
+    def entries(self) -> Iterator[tuple[str, Blob]]:
+        """Each path from the top, with its blob."""
+        return map(parse_entry, self._raw.split(b"\0")[:-1])
+
     def get(self, path: str) -> Blob | None:
         found, record = next(self._from(path), ("", b""))
         return parse_entry(record)[1] if found == path else None

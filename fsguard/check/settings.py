@@ -44,6 +44,7 @@ def tree_settings(tree: Tree, folders: set[str]) -> list[SettingsFile]:
     found = []
     for path in tree.holders:
         folder, _, name = path.rpartition("/")
+        name = name.lower()
         if name in WORKSPACE_FILES and (folder or "/") in folders:
             shown = path.removeprefix(tree.prefix)
             blob = tree.get(tree.resolve(path)[0])

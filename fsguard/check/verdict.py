@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fsguard.check.inspection import Flagged, Inspection
 from fsguard.check.scopes import Scope
 from fsguard.check.settings import SettingsFile
+from fsguard.check.upstream import Upstream
 from fsguard.git import LINK, SUBMODULE, Blob, Change, Git
 from fsguard.reports.findings import Finding, Severity
 
@@ -31,34 +32,42 @@ def has_store() -> bool:
 def weigh(inspection: Inspection) -> Verdict:
     git, scope, flagged = inspection.git, inspection.scope, inspection.changes()
     changes = [change for change, _ in flagged]
-    starts = _upstream_versions(git, scope, changes) if scope.local and changes else {}
-    passed = {path: "upstream" for path, _, new in changes if new in starts.get(path, ())}
+    upstream = Upstream(git, scope.base, [change.path for change in changes if scope.local])
+    passed: dict[str, str] = {}
+    unmerged: dict[str, list[bytes]] = {}
+    for change in changes:
+        path, old, new = change
+        if new in upstream.versions(path):
+            passed[path] = "upstream"
+            continue
+        unmerged[path] = list(upstream.unmerged(change))
+        if new and any(Blob(new.mode, git.id_of(ours)) == old for ours in unmerged[path]):
+            passed[path] = "upstream"
     doubted: frozenset[str] = frozenset()
     if len(passed) < len(changes) and has_store():
         from fsguard.check import approvals, stores
 
         if given := stores.approvals_for(git, [change.path for change in changes]):
-            if scope.base and scope.fork not in (None, scope.base):
-                for path, old, _ in git.changes(str(scope.fork), scope.base):
-                    starts.setdefault(path, set()).add(old)
-            paths = approvals.approved(git, scope.base, changes, given, starts)
-            passed = dict.fromkeys(sorted(paths), "approved") | passed
+            forked = _at_fork(git, scope)
+            claims = [
+                approvals.Claim(
+                    change,
+                    upstream.versions(change.path) + forked.get(change.path, []),
+                    unmerged.get(change.path, ()),
+                )
+                for change in changes
+            ]
+            paths = approvals.approved(git, scope.base, claims, given)
+            passed = dict.fromkeys(paths, "approved") | passed
             doubted = frozenset(approval.path for approval in given)
     return Verdict([one for one in flagged if one.change.path not in passed], passed, doubted)
 
 
-def _upstream_versions(
-    git: Git, scope: Scope, changes: list[Change]
-) -> dict[str, set[Blob | None]]:
-    """What the upstream has made of each path since the base. Older content would be a revert."""
-    paths = [change.path for change in changes]
-    if scope.base is None:
-        return {path: {*blobs} for path, blobs in git.upstream_blobs(paths).items()}
-    versions: dict[str, set[Blob | None]] = {}
-    if upstreams := git.upstreams():
-        for path, _, new in git.history([*upstreams, f"^{scope.base}"], paths):
-            versions.setdefault(path, set()).add(new)
-    return versions
+def _at_fork(git: Git, scope: Scope) -> dict[str, list[Blob | None]]:
+    """An amended or rebased commit was approved from where the branches part."""
+    if not (scope.base and scope.fork) or scope.fork == scope.base:
+        return {}
+    return {path: [old] for path, old, _ in git.changes(scope.fork, scope.base)}
 
 
 def warns_by_default(inspection: Inspection) -> tuple[bool, list[str]]:

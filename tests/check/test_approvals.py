@@ -8,6 +8,7 @@ import pytest
 
 import fsguard
 from fsguard.check import approvals
+from fsguard.check.stores import _JOURNALLED
 from tests.gates import trust_file
 from tests.repositories import Repository
 
@@ -145,8 +146,6 @@ def test_the_history_is_not_scanned(repo, guard):
         "INSERT INTO changes SELECT i, time, session, action, token, 1, 0, size, 0, note, "
         "replace(plan, 'CLAUDE.md', 'src/' || i), pack FROM n, changes WHERE id = 1"
     )
-    from fsguard.check.stores import _JOURNALLED
-
     steps = []
     store.connect().set_progress_handler(lambda: steps.append(1), 1)
     assert len(store.query(_JOURNALLED, (0, f'["{FILE}"]'))) == 1
@@ -170,6 +169,22 @@ def test_merging_the_upstream_does_not_ask_again(repo, clone, pushing):
     clone.git("merge", "--no-commit", "origin/main")
     clone.stage({FILE: "slipped in\n"}, remove=["AGENTS.md"])
     assert clone.flagged() == {FILE, "AGENTS.md"}
+
+
+def test_a_clean_merge_of_a_file_that_both_sides_changed(repo, clone, pushing):
+    def text(first="1", last="9"):
+        return {FILE: "\n".join([first, *"2345678", last])}
+
+    sent = repo.commit(text())
+    clone.git("pull", "-q")
+    clone.stage(text(first="ours"))
+    clone.approve()
+    clone.commit()
+    repo.commit(text(last="theirs"))
+    clone.git("pull", "-q", "--no-rebase", "--no-commit")
+    assert clone.report()["passed"] == {FILE: "upstream"}
+    assert pushing(clone, (sent, clone.commit())) == set()
+    assert pushing(clone, (sent, clone.commit(text("other", "theirs")))) == {FILE}
 
 
 def test_neither_a_local_branch_nor_a_revert_is_upstream(repo, clone):
