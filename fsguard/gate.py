@@ -241,11 +241,7 @@ class Gate:
         self._referee.meter.record(call, ok)
 
     def record_failure(self, call: Call | None) -> None:
-        """`Guard`'s own report, which counts as an error only if somebody asked for a count.
-
-        Otherwise whoever can cause conflicts could lock a plain library user out.
-        """
-        self._referee.meter.record_failure(call, self.settings.budgets)
+        self.record_result(call, False)
 
     def report(self, *, turns: int = 0, tokens: int = 0, dollars: float = 0) -> None:
         """Add to what the session has used."""

@@ -106,12 +106,6 @@ class Meter:
         with self._lock:
             self._errors += 1
 
-    def record_failure(self, call: Call | None, caps: Mapping[str, float]) -> None:
-        if self._submitted or caps["errors"] != DEFAULT_BUDGETS["errors"]:
-            self.record(call, False)
-        else:
-            self.release(call, refund=True)
-
     def report(self, **amounts: float) -> None:
         for name, amount in amounts.items():
             if not (isinstance(amount, int | float) and amount >= 0):

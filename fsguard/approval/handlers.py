@@ -52,12 +52,15 @@ class Interactive:
         def ask() -> None:
             _offer(context, _from_person(context, self._approver))
 
-        if context.hooks:
-            hooks.start()
-        if context.classifier:
-            threading.Thread(target=classify, daemon=True).start()
+        advisors = [hooks] if context.hooks else []
+        advisors += [threading.Thread(target=classify, daemon=True)] if context.classifier else []
+        for advisor in advisors:
+            advisor.start()
         if self._approver is None:
             ask()
+            # Without a terminal the others still get their say.
+            while any(advisor.is_alive() for advisor in advisors) and not context.wait(0.01):
+                pass
         else:
             # Unlike the prompt, an approver cannot be told that it has lost.
             threading.Thread(target=ask, daemon=True).start()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from fsguard.approval.request import fingerprint, paths_of
+from fsguard.approval.request import fingerprint
 from fsguard.fs.paths import is_within
 from fsguard.policy.calls import Call, Decision, Reason
 from fsguard.policy.evaluator import Stance, evaluate
@@ -44,7 +44,8 @@ def session_grants(call: Call) -> list[tuple[str, str]]:
     """The kind and subject of each grant that would let the like of this call through."""
     if any(concern.immune for concern in call.concerns) or len(call.writes) > _MAX_SESSION_PATHS:
         return []
-    wanted = [("file", path) for path in paths_of(call)]
+    wanted = [("file", t.path) for t in call.writes if t.path not in call.scaffolding]
+    wanted += [("read", target.path) for target in call.reads]
     if call.script:
         wanted.append(("shell", call.script.text))
     elif not _is_about_files(call):
@@ -87,8 +88,10 @@ class Standing:
 
 def _covered(call: Call, held: Sequence[Grant], stance: Stance) -> bool:
     """Whether the call would pass if what these grants name were taken out of it."""
-    writes = [t for t in call.writes if t.path not in call.scaffolding and not _granted(t, held)]
-    reads = [target for target in call.reads if not _granted(target, held)]
+    needed = [target for target in call.writes if target.path not in call.scaffolding]
+    writes = [target for target in needed if not _granted(target, held)]
+    readable = {grant.subject for grant in held if grant.kind == "read"}
+    reads = [t for t in call.reads if not (t.path in readable or _granted(t, held))]
     left = {target.path for target in writes}
     rest = call._replace(
         writes=writes, reads=reads, protected=[p for p in call.protected if p[0].path in left]
@@ -98,6 +101,8 @@ def _covered(call: Call, held: Sequence[Grant], stance: Stance) -> bool:
         # The text is granted, but not wherever its paths may have come to lead.
         rest = rest._replace(tool="", capability=Capability.REVERSIBLE_LOCAL, script=None)
         return not evaluate(rest, stance._replace(mode=Mode.ACCEPT_EDITS)).immune
+    if (len(writes), len(reads)) == (len(needed), len(call.reads)):
+        return False
     if _is_about_files(call) and not (writes or reads):
         return not any(concern.immune for concern in call.concerns)
     return evaluate(rest, stance).behavior == "allow"

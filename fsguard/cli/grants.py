@@ -104,7 +104,7 @@ def run_revoke(args: Namespace) -> int:
         ]
         if not ended and args.target is not None:
             path = _real_path(args, args.target)
-            ended = [g for g in active if g.kind in ("path", "file") and g.subject == path]
+            ended = [g for g in active if g.kind in ("path", "file", "read") and g.subject == path]
         if not (ended or args.all):
             message = "No such grant is in force."
             raise GuardError(message, code="not_found", next_step="`fsguard grant` lists them.")
@@ -135,6 +135,7 @@ def _described(grant: Grant) -> str:
     return {
         "path": f"changes at or below {grant.subject}",
         "file": f"changes to {grant.subject}",
+        "read": f"reading {grant.subject}",
         "shell": f"the command `{grant.subject}`",
         "tool": f"the tool {grant.subject}",
         "git-data": "git's objects, refs and index, but not its hooks or config",

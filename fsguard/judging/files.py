@@ -15,6 +15,7 @@ from fsguard.protection.protection import Protection
 from fsguard.protection.spelling import fold
 from fsguard.settings.live import LiveSettings
 from fsguard.store.database import Store
+from fsguard.store.holders import KnownHolders
 from fsguard.store.location import state_home
 
 _READ, _EDIT = Capability.READ_ONLY, Capability.REVERSIBLE_LOCAL
@@ -35,7 +36,7 @@ class FileJudge:
         self._above_homes = {folder for home in self._homes for folder in ancestors(home)}
         self._surveyed: tuple[Root, ...] = ()
         self._state_in_reach = True
-        self.protection = Protection(roots)
+        self.protection = Protection(roots, KnownHolders(store))
 
     def _survey(self) -> None:
         """Most workspaces are far from the state folder, but settings can add roots."""

@@ -65,6 +65,8 @@ class Glob:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         text = f"\\{self.text}" if self.text.startswith(("#", "!")) else self.text
+        # pathspec would take this ending for the folder itself, and so match the files in it.
+        text = f"{text}*/" if text.endswith("/**/") else text
         try:
             source, _ = GitIgnoreSpecPattern.pattern_to_regex(text.replace("\n", "\0"))
             return re.compile(source) if isinstance(source, str) else None

@@ -38,7 +38,8 @@ def _language() -> Language:
 
 
 def read_into(sink: Sink, text: str) -> None:
-    tree = Parser(_language()).parse(text.encode(errors="replace"))
+    source = text.encode(errors="replace")
+    tree = Parser(_language()).parse(source)
     if tree.root_node.has_error:
         sink.complete = False
     if _FALSE_SPACE.search(text):
@@ -56,11 +57,20 @@ def read_into(sink: Sink, text: str) -> None:
         if node.type == "heredoc_redirect" and _is_quoted_heredoc(node):
             stack += [child for child in node.named_children[::-1] if child.type != "heredoc_body"]
             continue
+        if node.type == "comment" and _is_inside_a_word(source, node.start_byte):
+            sink.add_opaque()
+            sink.add_text(_text(node).lstrip("#"))
         _visit(sink, node, trailing)
         stack += reversed(list(_children(node)))
     if _JOINED_WORD.search(text):
         sink.add_opaque()
         sink.add_text(_JOINED_WORD.sub("", text))
+
+
+def _is_inside_a_word(source: bytes, place: int) -> bool:
+    """To bash, a `#` there starts no comment. The grammar can think so, as in `]#$(x)`."""
+    before = source[max(place - 2, 0) : place]
+    return before[-1:] not in b" \t\n;&|(" or before.startswith(b"\\")
 
 
 def _children(node: Node) -> Iterator[Node]:

@@ -156,7 +156,8 @@ class LiveSettings:
     def _read(self, table: Mapping[str, Any], source: Source) -> Layer:
         from fsguard.settings.parsing import read_options
 
-        return read_options(table, source, self.files.tools)
+        with self.lock:
+            return read_options(table, source, self.files.tools)
 
     def _checked_mode(self, name: str) -> str:
         name = one_of(MODE_NAMES, name, "mode")

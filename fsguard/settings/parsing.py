@@ -13,6 +13,11 @@ from fsguard.errors import ConfigError
 from fsguard.policy.terms import MODE_NAMES, Behavior, Capability, Source, one_of
 from fsguard.settings.merging import BUDGETS, MAX_SETTINGS_BYTES, Layer
 
+MAX_LIST = 10_000
+
+# Each exception is held against every pattern before it.
+MAX_EXCEPTIONS = 100
+
 _TABLES = ("permissions", "budgets", "check", "run")
 
 
@@ -140,7 +145,11 @@ def _count(value: Any, least: int = 0) -> Any:
 
 def _texts(value: Any) -> tuple[str, ...]:
     listed = isinstance(value, list | tuple) and all(isinstance(v, str | PathLike) for v in value)
-    return tuple(map(fspath, _expect(listed and all(value), value, "a list of strings")))
+    texts = tuple(map(fspath, _expect(listed and all(value), value, "a list of strings")))
+    if len(texts) > MAX_LIST or sum("!" in text for text in texts) > MAX_EXCEPTIONS:
+        limits = f"{MAX_LIST:,} entries, {MAX_EXCEPTIONS} of them with a !"
+        raise ConfigError(f"This list is past the limit of {limits}.", next_step="Shorten it.")
+    return texts
 
 
 def _patterns(value: Any) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from fsguard.store.database import Store
 class Grant(NamedTuple):
     id: str
     kind: str
-    """`path` (with all below it), `file` (that path alone), `shell`, `tool` or `git-data`."""
+    """`path` (with all below it), `file` or `read` (one path), `shell`, `tool` or `git-data`."""
 
     subject: str
     session: str | None

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from fsguard import DeniedError, Gate, Guard
+from fsguard import DeniedError, Gate, Guard, GuardError
 from fsguard.approval import budgets
 from tests.gates import edit, write
 
@@ -30,7 +30,8 @@ def test_the_defaults_hold_for_each_submission(root, monkeypatch):
 def test_a_guard_without_submissions_stops_only_at_an_explicit_cap(root, caps, behavior):
     with Guard(root, budgets=caps) as guard:
         for _ in range(50):
-            guard.gate.record_result(None, False)
+            with suppress(GuardError):
+                guard.write("../a", "")
         assert guard.explain("a").behavior == behavior
 
 

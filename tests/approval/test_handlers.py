@@ -71,6 +71,27 @@ def test_a_quick_classifier_does_not_outrun_a_hooks_no(root):
         never.set()
 
 
+def test_without_a_terminal_the_interactive_handler_still_hears_the_hooks(root, monkeypatch):
+    monkeypatch.setattr("fsguard.approval.prompt.open_terminal", lambda: None)
+    hooks = [lambda _: time.sleep(0.05) or "allow"]
+    with Gate(root, mode="default", handler=Interactive(), hooks=hooks) as gate:
+        assert write(gate, "a").answered_by == "hook"
+        with pytest.raises(ApprovalRequiredError):
+            write(gate, ".envrc")
+
+
+def test_a_yes_to_reading_for_the_session_is_no_yes_to_writing(root):
+    def handler(context):
+        if context.request.tool == "Read":
+            context.settle(Answer(True, Answerer.PERSON, remember="session"))
+
+    with Gate(root, ask=["Read(.env)"], handler=handler) as gate:
+        said = [gate.authorize("Read", {"file_path": ".env"}).answered_by for _ in range(2)]
+        assert said == ["person", "grant"]
+        with pytest.raises(ApprovalRequiredError):
+            write(gate, ".env")
+
+
 def test_a_mode_set_while_a_person_thinks_applies(root):
     def approve(request):
         gate.mode = "plan"

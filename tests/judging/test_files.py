@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from fsguard import DeniedError, Gate, Guard
+from fsguard.store.holders import KnownHolders
 from tests.gates import SETTINGS, edit, read
 
 
@@ -36,6 +37,15 @@ def test_settings_add_protected_paths_and_remove_none(root):
     (root / SETTINGS).write_text('protect = ["deploy/**", "!CLAUDE.md"]')
     with Gate(root, bypass=True) as gate:
         assert [edit(gate, p).immune for p in ("Deploy/a", "CLAUDE.md", "a")] == [True, True, False]
+
+
+def test_a_deep_pointer_counts_once_an_audit_has_found_it(root):
+    (root / "a/b").mkdir(parents=True)
+    (root / "a/b/CLAUDE.md").symlink_to("guide.md")
+    with Gate(root) as gate:
+        assert edit(gate, "a/b/guide.md").behavior == "allow"
+        KnownHolders(gate.store).replace([str(root / "a/b/CLAUDE.md")])
+        assert edit(gate, "a/b/guide.md").immune
 
 
 def _python(code, *words):

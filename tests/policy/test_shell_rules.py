@@ -1,3 +1,7 @@
+import random
+import shutil
+import subprocess
+
 import pytest
 
 from fsguard import Gate
@@ -16,6 +20,7 @@ def gate(root):
 
 ALLOWED = [
     "ls",
+    "# first\nls # then; make",
     "ls -l | cat -n && echo 'a; rm -rf b' \"$HOME\"",
     "timeout -k 1 5 nice -n 3 ls",
     "NODE_ENV=test ls",
@@ -46,6 +51,7 @@ ASKED = [
     "find . -delete",
     "ls 'unclosed",
     "ls && (",
+    "echo {  ]#x$(make)",
     "ls\rfoo",
     "echo > $FILE",
     "echo > *.txt",
@@ -117,6 +123,26 @@ def test_commands(gate, commands, expected):
     said = [(command, shell(gate, command)) for command in commands]
     wrong = {f"{c!r:.60}": d.reason for c, d in said if (d.behavior, d.immune) != expected}
     assert wrong == {}
+
+
+def test_bash_runs_nothing_that_the_split_missed(root, tmp_path):
+    (tmp_path / "other").write_text("#!/bin/sh\n: > ran")
+    (tmp_path / "other").chmod(0o755)
+    pieces = ["echo ", "other", "`other`", "$(other)", " ", "<<E", "<<'E'", "\nE\n", "\\\n", "${x"]
+    pieces += [*"\n;|&'\"`()\\#$=!}>", "&&", "$(", ":-", "$'", "<(", "<<<", "[[ ", " ]]", "$[", "]"]
+    bash, rng = shutil.which("bash"), random.Random(5)
+
+    def has_an_effect(command):
+        words = [bash, "-c", f"{command}\nwait"]
+        subprocess.run(words, cwd=root, env={"PATH": str(tmp_path)}, input=b"", capture_output=True)
+        return any(root.iterdir())
+
+    with Gate(root, allow=["Bash(echo *)"], deny=["Edit"]) as gate:
+        commands = ["echo " + "".join(rng.choices(pieces, k=5)) for _ in range(3000)]
+        allowed = [c for c in commands if "other" in c and shell(gate, c).behavior == "allow"]
+    assert len(allowed) > 30
+    assert [command for command in allowed if has_an_effect(command)] == []
+    assert has_an_effect("echo `other`")
 
 
 def test_a_redirect_needs_its_own_allow_in_default_mode(root):
