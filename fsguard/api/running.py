@@ -225,7 +225,7 @@ def _preview(pipeline: Pipeline, draft: Draft, plan: Planner) -> str:
 
 @contextmanager
 def _kept_on_failure(gate: Gate, folder: RunFolder) -> Iterator[None]:
-    from fsguard.store.requests import saved_change
+    from fsguard.store.requests import has_change
 
     folder.let_go()
     again = f"`fsguard run --retry {folder.id}`"
@@ -234,7 +234,7 @@ def _kept_on_failure(gate: Gate, folder: RunFolder) -> Iterator[None]:
     except GuardError as error:
         if isinstance(error, ApprovalRequiredError):
             approve = f"Nothing has landed. Ask a person to run `fsguard approve {error.request_id}"
-            if saved_change(gate.store, error.request_id):
+            if has_change(gate.store, error.request_id):
                 error.next_step = f"{approve} --apply`."
                 raise
             error.next_step = f"{approve}`, then run {again}."

@@ -8,6 +8,7 @@ from functools import partial
 from fsguard.api.pipeline import Pipeline
 from fsguard.errors import ApprovalRequiredError, ConfigError, GuardError, os_failure
 from fsguard.fs.folders import Folders
+from fsguard.fs.paths import ancestors
 from fsguard.gate import Gate
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import is_protected
@@ -19,6 +20,7 @@ from fsguard.staging.plans import Plan
 from fsguard.staging.replay import undo
 from fsguard.staging.site import Site
 from fsguard.store.journal import UNDO, Row
+from fsguard.store.location import state_home
 
 SET_ASIDE = "set aside"
 
@@ -83,6 +85,8 @@ def _needing_a_person(gate: Gate, targets: Sequence[Target], folders: Folders) -
     if step > _LAST_IMMUNE_STEP:
         return []
     if len(targets) == 1:
-        return list(targets)
+        # The gate bars a folder for holding the state, but pinning it is enough here.
+        above_state = {*ancestors(gate.store.home), *ancestors(state_home())}
+        return [target for target in targets if target.path not in above_state]
     halves = targets[: len(targets) // 2], targets[len(targets) // 2 :]
     return [target for half in halves for target in _needing_a_person(gate, half, folders)]
