@@ -57,15 +57,16 @@ def run_mcp(args: Namespace) -> int:
 def _usable(args: Namespace) -> list[str]:
     """An unplugged disk among the further roots is no reason to serve nothing.
 
-    The first must be there: without its settings the others would be served unguarded by them.
+    The first must be there, as its settings hold the rules for all.
     """
     start = os.path.join(os.getcwd(), args.root or "")
-    first, *others = (os.path.join(start, expand_home(root)) for root in args.roots)
-    usable = [first]
-    for path in others:
+    usable: list[str] = []
+    for path in (os.path.join(start, expand_home(root)) for root in args.roots):
         try:
             Roots(path).close()
             usable.append(path)
         except ConfigError as error:
+            if not usable:
+                raise
             warn(f"{error.message} It is left out.")
     return usable

@@ -7,18 +7,18 @@ import stat
 import time
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 from typing import NoReturn
 
+from fsguard.api.pipeline import answerer
 from fsguard.editing.encoding import decode
 from fsguard.errors import DeniedError, GuardError
 from fsguard.fs.paths import join
 from fsguard.guard import Guard
 from fsguard.hosts.extras import needing
 from fsguard.hosts.reading import as_text, entries_below, whole_file
-from fsguard.policy.targets import Target
 
 with needing("deepagents"):
     from deepagents.backends import FilesystemBackend, utils
@@ -91,8 +91,11 @@ class GuardBackend(FilesystemBackend):
         return shapes.DeleteResult(path=file_path)
 
     def glob(self, pattern: str, path: str | None = None) -> shapes.GlobResult:
+        found: list[shapes.FileInfo | None] = []
         try:
-            found = [self._info(file) for file in self._files(path or "/", pattern)]
+            for folder, paths in groupby(self._files(path or "/", pattern), os.path.dirname):
+                statuses = self.guard.scandir(_inner(folder))
+                found += (self._info(p, statuses.get(os.path.basename(p))) for p in paths)
         except _BAD_SEARCH as error:
             return shapes.GlobResult(error=str(error))
         files = [info for info in found if info and not info["is_dir"]]
@@ -151,11 +154,12 @@ class GuardBackend(FilesystemBackend):
         """Whatever a later deepagents adds to its own backend fails here, not past the guard."""
         raise NotImplementedError("fsguard's backend does not have this operation.")
 
-    def _info(self, path: str, status: os.stat_result | None = None) -> shapes.FileInfo | None:
+    def _info(self, path: str, status: os.stat_result | None) -> shapes.FileInfo | None:
         """None for what cannot be read: a link that leads nowhere or outside, or a device."""
         if status is None or stat.S_ISLNK(status.st_mode):
             try:
-                status = self.guard.stat(self._freely_readable(path))
+                with _asking_nobody():
+                    status = self.guard.stat(_inner(path))
             except GuardError:
                 return None
         modified = datetime.fromtimestamp(status.st_mtime).isoformat()
@@ -180,18 +184,25 @@ class GuardBackend(FilesystemBackend):
 
     def _searchable(self, path: str) -> str:
         """A file's text; nothing for a binary, oversized or unreadable one."""
-        with suppress(GuardError, OSError), self.guard.peek(self._freely_readable(path)) as file:
+        with suppress(GuardError, OSError), _asking_nobody(), self.guard.peek(_inner(path)) as file:
             if os.fstat(file.fileno()).st_size <= self.max_file_size_bytes:
                 text = as_text(file.read())
                 return "" if "\0" in text else text
         return ""
 
-    def _freely_readable(self, path: str) -> str:
-        """Keeps a search from putting a question to a person for each file that it passes."""
-        gate, inner = self.guard.gate, _inner(path)
-        if gate.decide(gate.read_call(Target(join(self.guard.root, inner)))).behavior != "allow":
-            raise DeniedError(f"{path} is not open to a search.", path=path)
-        return inner
+
+@contextmanager
+def _asking_nobody() -> Iterator[None]:
+    """Keeps a search from putting a question to a person for each file that it passes."""
+
+    def refuse(*_: object) -> NoReturn:
+        raise DeniedError("A search does not ask.")
+
+    token = answerer.set(refuse)
+    try:
+        yield
+    finally:
+        answerer.reset(token)
 
 
 def _inner(path: str) -> str:

@@ -115,6 +115,7 @@ def test_nothing_outside_is_reached(root, backend):
 
 def test_a_search_obeys_read_rules_and_asks_nobody(root):
     build(root, dict.fromkeys(["open", "denied", "asked"], "word") | {"link": Link("denied")})
+    build(root, {"other-link": Link("asked")})
     asked = []
     with fsguard.Guard(
         root, deny=["Read(denied)"], ask=["Read(asked)"], approver=asked.append

@@ -4,13 +4,15 @@ import asyncio
 import json
 import os
 import re
+import signal
+import subprocess
 from contextlib import asynccontextmanager
 
 import pytest
 from mcp import Client, types
 
 import fsguard
-from fsguard.hosts.mcp.asking import MAX_DIFF_CHARACTERS, handler
+from fsguard.hosts.mcp.asking import MAX_DIFF_CHARACTERS, MAX_QUESTIONS, handler
 from fsguard.hosts.mcp.server import FileServer
 from fsguard.hosts.mcp.workspace import Workspace
 from fsguard.hosts.reading import MAX_READ_BYTES
@@ -131,6 +133,23 @@ async def test_every_tool_works_over_stdio(root, mode):
     assert (root / "src/b").read_text() == "1\n3\n"
     assert contents(notes) == {"AGENTS.md": "Be brief.\n"}
     assert "+Be brief." in person.asked[0]
+
+
+@pytest.mark.parametrize("interrupted", [True, False], ids=["Ctrl-C", "the client dies"])
+def test_the_server_ends_quietly(root, interrupted):
+    server, ping = ours(root), b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([server.command, *server.args], bufsize=0, **pipes) as process:
+        process.stdin.write(ping)
+        assert b"result" in process.stdout.readline()
+        if interrupted:
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+            process.stdin.write(ping)
+            process.stdin.close()
+        assert process.wait(30) == (-signal.SIGINT if interrupted else 0)
+        assert process.stderr.read() == b""
 
 
 def test_a_missing_first_root_is_bad_usage(root):
@@ -257,6 +276,19 @@ async def test_a_yes_covers_only_what_was_shown(root, mode):
     async with connected(root, mode, person) as call:
         await call.refusal("move_file", source="script", destination=HOOK)
     assert (len(person.asked), os.listdir(root)) == (2, ["script"])
+
+
+@both_protocols
+@pytest.mark.parametrize(("action", "questions"), [("accept", MAX_QUESTIONS), ("decline", 1)])
+async def test_a_file_that_keeps_changing_is_not_asked_about_for_ever(
+    root, mode, action, questions
+):
+    build(root, {".env": ""})
+    reply = types.ElicitResult(action=action, content={"approve": True})
+    person = Person(reply, lambda: (root / ".env").write_text("#" * len(person.asked)))
+    async with connected(root, mode, person) as call:
+        await call.refusal("write_file", path=".env", content="x")
+    assert contents(root) == {".env": "#" * questions}
 
 
 async def test_an_answer_works_once_and_only_after_its_question(root):

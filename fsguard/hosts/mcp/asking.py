@@ -27,6 +27,9 @@ Answers = Mapping[str, bool | None]
 # Clients cut a long form short, and nobody should approve what they were not shown.
 MAX_DIFF_CHARACTERS = 50_000
 
+# A file that keeps changing would otherwise be asked about for ever.
+MAX_QUESTIONS = 8
+
 # A field to tick, as some clients accept an empty form without showing it.
 _FORM = {
     "type": "object",
@@ -64,10 +67,15 @@ def handler(context: Context) -> None:
 @contextmanager
 def asking(gate: Gate, answers: Answers) -> Iterator[None]:
     """Within this, an ask takes its answer from `answers`, or raises `Question`."""
+    may_ask = all(answers.values()) and len(answers) < MAX_QUESTIONS
 
     def answer(call: Call, ask: Decision) -> Decision:
         subject = fingerprint(call)
-        if subject not in answers and len(diff := describe(call)) <= MAX_DIFF_CHARACTERS:
+        if (
+            may_ask
+            and subject not in answers
+            and len(diff := describe(call)) <= MAX_DIFF_CHARACTERS
+        ):
             verb = "change" if call.writes else "read"
             shown = printable(diff.replace("\r\n", "\n"), keep="\n\t")
             message = f"Allow this {verb}? {printable(ask.reason.message)}\n\n{shown}"

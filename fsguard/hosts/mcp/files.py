@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 from base64 import b64encode
-from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -126,7 +126,7 @@ def get_file_info(workspace: Workspace, path: str) -> str:
 def _moment(seconds: float | None) -> str:
     if seconds is None:
         return "unknown"
-    return f"{datetime.fromtimestamp(seconds).astimezone():%a %b %d %Y %H:%M:%S GMT%z (%Z)}"
+    return time.strftime("%a %b %d %Y %H:%M:%S GMT%z (%Z)", time.localtime(seconds))
 
 
 TOOLS = (read_file, read_text_file, read_media_file, read_multiple_files, get_file_info)

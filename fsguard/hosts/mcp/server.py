@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shlex
+import signal
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
@@ -68,7 +69,12 @@ class FileServer:
                 options = self.server.create_initialization_options()
                 await self.server.run(incoming, outgoing, options)
 
-        anyio.run(serve)
+        # The SDK's reader thread cannot be interrupted, and a change is safe from a kill.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        try:
+            anyio.run(serve)
+        except* BrokenPipeError:
+            pass
 
     async def _forget_roots(self, _context: Context, _params: object) -> None:
         self._folders = None
