@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fsguard.approval.context import Context
 
 
-def add_gate_arguments(parser: ArgumentParser, *, session: bool = True) -> None:
+def add_gate_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("permissions")
     group.add_argument("--mode", help=f"one of {', '.join(MODE_NAMES)}")
     group.add_argument(
@@ -25,8 +25,7 @@ def add_gate_arguments(parser: ArgumentParser, *, session: bool = True) -> None:
         const=True,
         help="allow all but denies and immune asks",
     )
-    if session:
-        group.add_argument("--session", metavar="NAME", help="start or resume a named session")
+    group.add_argument("--session", metavar="NAME", help="start or resume a named session")
     group.add_argument("--ceiling", metavar="CAPABILITY", help="the most that may be used at all")
     for behavior in ("allow", "ask", "deny"):
         group.add_argument(
