@@ -16,29 +16,44 @@ from fsguard.errors import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fsguard.api.transaction import Transaction
+    from fsguard.approval.context import Answer
+    from fsguard.approval.handlers import Coordinator, Headless, Interactive
+    from fsguard.approval.request import Request
+    from fsguard.approval.swarm import Worker
     from fsguard.async_guard import AsyncGuard
     from fsguard.gate import Gate
     from fsguard.guard import Guard
     from fsguard.policy.calls import Decision
+    from fsguard.policy.tools import Tool, Verdict
     from fsguard.receipts import Change, Receipt
 
 # Imported on first use, so that a hook does not pay for asyncio, and `check` works on Windows.
 _HOMES = {
+    "Answer": "approval.context",
     "AsyncGuard": "async_guard",
     "Change": "receipts",
+    "Coordinator": "approval.handlers",
     "Decision": "policy.calls",
     "Gate": "gate",
     "Guard": "guard",
+    "Headless": "approval.handlers",
+    "Interactive": "approval.handlers",
     "Receipt": "receipts",
+    "Request": "approval.request",
+    "Tool": "policy.tools",
     "Transaction": "api.transaction",
+    "Verdict": "policy.tools",
+    "Worker": "approval.swarm",
 }
 
 __all__ = [
+    "Answer",
     "ApprovalRequiredError",
     "AsyncGuard",
     "Change",
     "ConfigError",
     "ConflictError",
+    "Coordinator",
     "Decision",
     "DeniedError",
     "EditError",
@@ -46,9 +61,15 @@ __all__ = [
     "Gate",
     "Guard",
     "GuardError",
+    "Headless",
+    "Interactive",
     "Receipt",
+    "Request",
     "StoreError",
+    "Tool",
     "Transaction",
+    "Verdict",
+    "Worker",
 ]
 
 

@@ -240,9 +240,6 @@ class Gate:
         """Say how a call went. A failure counts as an error, and gives back its files and bytes."""
         self._referee.meter.record(call, ok)
 
-    def record_failure(self, call: Call | None) -> None:
-        self.record_result(call, False)
-
     def report(self, *, turns: int = 0, tokens: int = 0, dollars: float = 0) -> None:
         """Add to what the session has used."""
         self._referee.meter.report(turns=turns, tokens=tokens, dollars=dollars)

@@ -226,6 +226,8 @@ class Operations(ABC, Generic[Result]):
         try:
             return self._look(path, gated)
         except EscapeError as error:
+            if self._pipeline.has_new_roots():
+                return self._look(path, gated)
             self._pipeline.log_escape(error, reading=True)
             raise
 

@@ -72,17 +72,21 @@ class Pipeline:
                     draft.recheck()
                     return self._commit(draft, action, call, decision)
         except (OSError, GuardError) as error:
-            self.gate.record_failure(call)
+            self.gate.record_result(call, False)
             if isinstance(error, OSError):
                 raise self._explained(error, draft) from error
             raise
 
     def plan(self, draft: Draft, planner: Planner) -> None:
         """Draft some more. A failure can tell of a file's content, so a deny comes before it."""
+        revision = draft.revision
         try:
             planner(draft)
         except (OSError, GuardError) as error:
-            self.log_escape(error)
+            if isinstance(error, EscapeError):
+                if draft.revision == revision and self.has_new_roots():
+                    return self.plan(draft, planner)
+                self.log_escape(error)
             self.refuse_if_denied(draft, draft.named)
             if isinstance(error, OSError):
                 raise self._explained(error, draft) from error
@@ -91,13 +95,17 @@ class Pipeline:
             while draft.sources:
                 self.admit_read(draft.sources.pop())
 
-    def log_escape(self, error: Exception, *, reading: bool = False) -> None:
+    def has_new_roots(self) -> bool:
+        """Settings are otherwise read only once a path is resolved, too late for a new root."""
+        known = self.roots.all
+        self.gate.refresh()
+        return self.roots.all is not known
+
+    def log_escape(self, error: EscapeError, *, reading: bool = False) -> None:
         """The walker refuses an escape before the gate sees it, but it is a decision too."""
-        if isinstance(error, EscapeError):
-            target = Target(error.leads_to)
-            with suppress(GuardError), Folders(self.roots) as folders:
-                gate = self.gate
-                gate.admit(gate.read_call(target) if reading else gate.edit_call([target], folders))
+        gate, target = self.gate, Target(error.leads_to)
+        with suppress(GuardError), Folders(self.roots) as folders:
+            gate.admit(gate.read_call(target) if reading else gate.edit_call([target], folders))
 
     def refuse_if_denied(self, draft: Draft, named: Mapping[str, tuple[str, ...]]) -> None:
         targets = [Target(path, aliases) for path, aliases in named.items()]

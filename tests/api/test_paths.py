@@ -229,3 +229,10 @@ def test_the_deepest_path(guard):
     assert guard.read_text(path) == "x"
     guard.undo()
     assert guard.listdir() == []
+
+
+@pytest.mark.parametrize("call", [("write", "x"), ("read_text",)])
+def test_a_root_added_in_the_settings_counts_at_once(guard, tmp_path, home, call):
+    build(tmp_path, {"lib/f": ""})
+    build(home, {".config/fsguard/config.toml": f"extra_roots = ['{tmp_path}/lib']"})
+    assert getattr(guard, call[0])("../lib/f", *call[1:]) is not None
