@@ -55,7 +55,10 @@ def _show(args: Namespace, store: Store, request: Pending) -> int:
 
 
 def add_approve_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="as `fsguard pending` lists it")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("id", nargs="?", metavar="ID", help="as `fsguard pending` lists it")
+    what.add_argument("--staged", action="store_true", help="the protected changes in git's index")
+    what.add_argument("--range", metavar="A..B", help="the protected changes in these commits")
     parser.add_argument("--apply", action="store_true", help="land the stored change now")
     add_json(parser)
 
@@ -66,7 +69,12 @@ def run_approve(args: Namespace) -> int:
     Examples:
       fsguard approve 3fa9c2d1
       fsguard approve 3fa9c2d1 --apply
+      fsguard approve --staged
     """
+    if args.id is None:
+        from fsguard.cli.git_approval import approve_in_git
+
+        return approve_in_git(args)
     with opened_store(args) as store:
         request = _find(store, args.id)
         if args.apply and not requests.has_change(store, request.id):

@@ -11,12 +11,15 @@ from fsguard.cli.check import open_repository
 from fsguard.cli.gating import require_person
 from fsguard.cli.output import print_json, say
 from fsguard.editing.diff import unified_diff
+from fsguard.errors import ConfigError
 from fsguard.git import SUBMODULE, Blob, Change, Git
 
 _MAX_SHOWN_BYTES = 16 << 20
 
 
 def approve_in_git(args: Namespace) -> int:
+    if args.apply:
+        raise ConfigError("--apply is for a request's id.", next_step="Leave it out.")
     with open_repository(args) as git:
         scope = scopes.staged(git) if args.range is None else scopes.in_range(git, args.range)
         # Ids are taken before the question, so whatever is staged meanwhile is not approved.
