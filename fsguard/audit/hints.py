@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import queue
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -32,6 +33,8 @@ class Hints(events.FileSystemEventHandler):
         self._complaints = _Complaints(self)
 
     def start(self, tops: Iterable[str]) -> None:
+        # It warns of its own bookkeeping when a new folder is moved at once.
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module="watchdog")
         logging.getLogger("watchdog").addHandler(self._complaints)
         try:
             for top in tops:

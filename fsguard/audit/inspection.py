@@ -31,6 +31,12 @@ _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
 # A package's own settings apply only to an agent that is started inside that package.
 _INERT_WHEN_INSTALLED = ("approvals-off", "agent-command", "agent-environment", "mcp-server")
 
+_NESTED = Flag("nested-repository", LOW, "A repository with its own hooks and config.")
+_HIDDEN = Flag("hidden-git-dir", MEDIUM, "A git directory under another name. It runs nothing yet.")
+_HIDDEN_AND_LIVE = Flag(
+    "hidden-git-dir", HIGH, "A git directory under another name, which git obeys when run in it."
+)
+
 
 class Inspection:
     def __init__(self, scan: Scan) -> None:
@@ -121,26 +127,28 @@ class Inspection:
             yield Flag("points-outside", MEDIUM, message, target, basename(target))
 
     def _of_git_dirs(self, found: list[Finding]) -> Iterator[Finding]:
-        names, show, top = self._scan.names, self._checkout.show, self._checkout.top
+        checkout, names = self._checkout, self._scan.names
+        own = join(checkout.top, ".git")
+        named = {own} | {p.target for p in self._scan.pointed.pointers if p.holder == own}
         armed = {
-            names.git_dir_of(self._checkout.roots.absolute(finding.path))
+            names.git_dir_of(checkout.roots.absolute(finding.path))
             for finding in found
-            if finding.rule.startswith(("git-", "points-"))
+            if finding.rule.startswith(("git-", "points-")) and finding.severity is not LOW
         }
-        for git_dir in names.git_dirs:
-            if not is_within(git_dir, top) or git_dir == join(top, ".git") or "/.git/" in git_dir:
+        for git_dir in names.git_dirs - named:
+            folder = parent_of(git_dir)
+            is_worktree = basename(folder) == "worktrees" and parent_of(folder) in names.git_dirs
+            if is_worktree or not is_within(git_dir, checkout.top):
                 continue
             if basename(git_dir) == ".git":
-                flag = Flag("nested-repository", LOW, "A repository with its own hooks and config.")
+                flag = _NESTED
+            elif "/.git/" in git_dir:
+                continue
+            elif git_dir in armed or join(git_dir, "commondir") in names.protected:
+                flag = _HIDDEN_AND_LIVE
             else:
-                live = git_dir in armed or join(git_dir, "commondir") in names.protected
-                message = (
-                    "A git directory under another name: git obeys it in any command run here."
-                )
-                flag = Flag("hidden-git-dir", HIGH if live else MEDIUM, message)
-            yield Finding(
-                show(git_dir), IN_GIT_DIR.category, flag.severity, flag.message, flag.rule
-            )
+                flag = _HIDDEN
+            yield from self._placed(git_dir, IN_GIT_DIR.category, [flag])
 
     def _is_installed(self, path: str) -> bool:
         return any(name in path.removeprefix(self._checkout.top) for name in _INSTALLED)

@@ -113,15 +113,17 @@ class Names:
             return []
         names = [entry.name for entry in entries]
         # Such a folder is walked by name as well, or its shape could hide everything else.
-        if self._is_git_dir(folder, names):
-            self._walk_git_dir(folder)
         inner = subfolders(entries)
+        if "/head/" in (listed := f"/{'/'.join(names)}/".lower()) and self._is_git_dir(
+            folder, listed
+        ):
+            self._walk_git_dir(folder)
         inherited = self.catalogue.inherited(folder)
-        if not (self.protect or is_protected(inherited)):
-            names = self.catalogue.candidates(folder, names)
+        if not is_protected(inherited):
+            names = names if self.protect else self.catalogue.candidates(folder, names)
             if inherited and inherited != self.catalogue.inherited(parent_of(folder)):
                 self._keep(folder, "folder", inherited)
-        if files := set(names).difference(inner):
+        if names and (files := set(names).difference(inner)):
             for entry in [entry for entry in entries if entry.name in files]:
                 path, kind = prefix + entry.name, kind_in(entry)
                 surface = self._by_name(path, kind)
@@ -137,9 +139,8 @@ class Names:
         elif surface:
             self.notable[path] = Item(path, kind, surface)
 
-    def _is_git_dir(self, folder: str, names: list[str]) -> bool:
-        listed = f"/{'/'.join(names)}/".lower()
-        if "/head/" not in listed or not is_git_shaped(lambda name: f"/{name.lower()}/" in listed):
+    def _is_git_dir(self, folder: str, listed: str) -> bool:
+        if not is_git_shaped(lambda name: f"/{name.lower()}/" in listed):
             return False
         try:
             folders = self.checkout.fresh_folders()
@@ -154,9 +155,9 @@ class Names:
 
         def visit(prefix: str, entries: Entries) -> list[str]:
             folder = prefix[:-1] or "/"
-            git_dir = self.git_dir_of(prefix + "-") or top
+            git_dir = top if folder == top else self.git_dir_of(folder) or top
             nested = folder[len(git_dir) :].lower().startswith(("/modules/", "/worktrees/"))
-            if nested and any(entry.name == "HEAD" for entry in entries):
+            if folder == top or (nested and any(entry.name == "HEAD" for entry in entries)):
                 self.git_dirs.add(git_dir := folder)
             start, inner = prefix[len(join(git_dir, "")) :], subfolders(entries)
             for entry in entries:
@@ -165,5 +166,4 @@ class Names:
                     self._keep(prefix + entry.name, kind, IN_GIT_DIR)
             return [name for name in inner if git_files.leads_to_live(start + name)]
 
-        self.git_dirs.add(top)
         walk(self.checkout.fresh_folders(), top, visit, self.unreadable)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -144,9 +144,9 @@ class Catalogue:
     ) -> None:
         self._anywhere = _anywhere()
         self._projects = {_names(reading) for path in projects for reading in readings(path)}
+        self._project_names = {name for names in self._projects for name in names[-1:]}
         self._top = _Scope(begun=Index(_anchored(environ, resolve)))
         self._scopes: dict[str, tuple[_Scope, ...]] = {}
-        self._walked: dict[tuple[str, ...], _Scope] = {}
 
     def classify(self, path: str, kind: str = "file") -> Surface | None:
         """Like the function `classify`."""
@@ -166,29 +166,23 @@ class Catalogue:
         """The least that every file in a folder is. `folder` is empty for a relative top."""
         return self.classify(folder, "folder") if folder else None
 
-    def candidates(self, folder: str, names: Iterable[str]) -> list[str]:
+    def candidates(self, folder: str, names: Collection[str]) -> list[str]:
         """Those of a folder's names that can differ from `inherited(folder)`.
 
         A walk of a whole tree needs to classify only these. Sifting is several times as fast.
         """
-        scopes = self._scopes_of(folder and folder.removesuffix("/") + "/")
-        indexes = [self._anywhere, *(scope.begun for scope in scopes if scope.begun)]
-        exact = self._anywhere.names
-        begun = {name for index in indexes[1:] for name in index.names}
-        prefixes = sum((index.prefixes for index in indexes), ())
-        suffixes = sum((index.suffixes for index in indexes), (".", " "))
-        return [
-            name
-            for name in names
-            if (lower := name.lower()) in exact
-            or lower in begun
-            or lower.startswith(prefixes)
-            or lower.endswith(suffixes)
-            or not name.isascii()
-            or "~" in name
-            or ":" in name
-            or "\\" in name
-        ]
+        prefix = folder and folder.removesuffix("/") + "/"
+        scopes = self._scopes.get(prefix) or self._scopes_of(prefix)
+        joined = "/".join(names)
+        if not _is_plain(joined):
+            odd = [name for name in names if not _is_plain(name)]
+            return odd + self.candidates(folder, list(filter(_is_plain, names)))
+        lowered = joined.lower().split("/")
+        found = self._anywhere.sift(lowered)
+        for scope in scopes:
+            if scope.begun:
+                found |= scope.begun.sift(lowered)
+        return [name for name in names if name.lower() in found] if found else []
 
     def _classify_readings(self, path: str, kind: str) -> Surface | None:
         best = None
@@ -200,22 +194,35 @@ class Catalogue:
     def _scopes_of(self, prefix: str) -> tuple[_Scope, ...]:
         if len(self._scopes) >= _MAX_REMEMBERED_FOLDERS:
             self._scopes = {}
-        scopes = tuple(self._walk(_names(reading)) for reading in readings(prefix))
+        # A walk of a tree has usually just been to the parent.
+        cut = prefix.rfind("/", 0, -1) + 1
+        above, name = self._scopes.get(prefix[:cut], ()), prefix[cut:-1].lower()
+        if len(above) == 1 and name and _is_plain(prefix[cut:]) and name not in self._project_names:
+            scopes: tuple[_Scope, ...] = (above[0].enter(name),)
+        else:
+            scopes = tuple(self._walk(_names(reading)) for reading in readings(prefix))
         self._scopes[prefix] = scopes
         return scopes
 
     def _walk(self, names: tuple[str, ...]) -> _Scope:
-        # A walk of a tree has usually just been to the parent.
-        parent = self._walked.get(names[:-1])
-        scope = parent or self._top
-        for depth in range(len(names) - 1 if parent and names else 0, len(names)):
-            scope = scope.enter(names[depth])
+        scope = self._top
+        for depth, name in enumerate(names):
+            scope = scope.enter(name)
             if scope.in_dependency and names[: depth + 1] in self._projects:
                 scope = scope._replace(in_dependency=False)
-        if len(self._walked) >= _MAX_REMEMBERED_FOLDERS:
-            self._walked = {}
-        self._walked[names] = scope
         return scope
+
+
+def _is_plain(names: str) -> bool:
+    """Whether letter case is all that these slash-separated names could differ in."""
+    return names.isascii() and not (
+        "~" in names
+        or ":" in names
+        or "\\" in names
+        or "./" in names
+        or " /" in names
+        or names.endswith((".", " "))
+    )
 
 
 def _names(reading: str) -> tuple[str, ...]:

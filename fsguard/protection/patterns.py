@@ -26,7 +26,7 @@ def expand(patterns: str) -> list[str]:
 class Index(Generic[T]):
     """Folded patterns, each with a value. Matching a name gives what is left of the patterns."""
 
-    __slots__ = ("_wildcards", "names", "prefixes", "suffixes")
+    __slots__ = ("_ends", "_wildcards", "names", "prefixes", "suffixes")
 
     def __init__(self, patterns: Iterable[tuple[str, T]]) -> None:
         self.names: dict[str, list[tuple[str, T]]] = {}
@@ -39,6 +39,7 @@ class Index(Generic[T]):
             self._wildcards.append((prefix, suffix, self.names.pop(name)))
         self.prefixes = tuple({prefix for prefix, _, _ in self._wildcards if prefix})
         self.suffixes = tuple({suffix for prefix, suffix, _ in self._wildcards if not prefix})
+        self._ends: tuple[int, set[str], set[str]] | None = None
 
     def may_match(self, name: str) -> bool:
         return (
@@ -47,6 +48,21 @@ class Index(Generic[T]):
             or name.endswith(self.suffixes)
             or "~" in name
         )
+
+    def sift(self, names: list[str]) -> set[str]:
+        """Those of some folded long names that `may_match`, found with few calls."""
+        found = self.names.keys() & names
+        if self._ends is None:
+            width = min(map(len, (*self.prefixes, *self.suffixes)), default=1)
+            heads = {prefix[:width] for prefix in self.prefixes}
+            self._ends = width, heads, {suffix[-width:] for suffix in self.suffixes}
+        width, heads, tails = self._ends
+        if not width:
+            return set(names)
+        head, tail = slice(width), slice(-width, None)
+        if likely := [name for name in names if name[tail] in tails or name[head] in heads]:
+            found.update(filter(self.may_match, likely))
+        return found
 
     def match(self, name: str) -> list[tuple[str, T]]:
         """The rest of each pattern that starts with this folded name."""
