@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +29,16 @@ class Filesystem:
 
     def unmount(self):
         subprocess.run(["umount", self.path], check=True)
+
+    def remount(self):
+        """Mount the image anew. A mount namespace made meanwhile keeps the old mount alive."""
+        self.unmount()
+        deadline = time.monotonic() + 120
+        while subprocess.check_output(["losetup", "--associated", self._source[-1]]):
+            if time.monotonic() > deadline:
+                raise TimeoutError("another mount namespace still holds the image")
+            time.sleep(0.05)
+        self.mount()
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def main():
         codes = []
         for name, tool in tools.items():
             print(f"== {name}", flush=True)
-            options = ["--jobs", "1", "--out", f"{folder}/findings"]
+            options = ["--budget", "60", "--out", f"{folder}/findings"]
             done = subprocess.run(
                 [sys.executable, "-m", "fsguard", "fuzz", *tool, *options],
                 env={**os.environ, "PYTHONPATH": f"{folder}/python"},

@@ -52,8 +52,7 @@ class PowerCutSearch(FaultSearch):
         finally:
             os.close(top)
         rig.end_worker()
-        self._filesystem.unmount()
-        self._filesystem.mount()
+        self._filesystem.remount()
         return outcome, point.at in (ACKNOWLEDGED, rig.stops[-1].name)
 
 

@@ -18,7 +18,8 @@ _SECOND_PATIENCE = 3
 def attempt(rig: Rig, survey: Survey, schedule: Schedule) -> Attempt:
     tried = Attempt(rig, survey, schedule, survey.patience)
     if tried.harm is not None and tried.harm.kind == "hang":
-        return Attempt(rig, survey, schedule, survey.patience * _SECOND_PATIENCE)
+        patience = max(survey.patience, rig.patience_now(survey.operation))
+        return Attempt(rig, survey, schedule, patience * _SECOND_PATIENCE)
     return tried
 
 
@@ -132,14 +133,16 @@ def shrink(rig: Rig, survey: Survey, found: Attempt) -> Finding:
     """The simplest schedule with the same harm: no swap back, and the swap as late as it can be."""
 
     def same_harm(schedule: Schedule) -> Attempt | None:
-        tried = attempt(rig, survey, schedule)
-        same = tried.harm and found.harm and tried.harm.kind == found.harm.kind
-        return tried if same and tried.followed else None
+        tried = Attempt(rig, survey, schedule, survey.patience)
+        if not (tried.followed and tried.harm and found.harm):
+            return None
+        if tried.harm.kind == "hang" and tried.stops[-1].paths != found.stops[-1].paths:
+            return None
+        return tried if tried.harm.kind == found.harm.kind else None
 
     if found.schedule.back_at:
         found = same_harm(found.schedule._replace(back_at="")) or found
     names = [stop.name for stop in survey.stops]
-    # Every try at a hang costs its whole patience, so the search starts from the other end.
     for name in reversed(names[names.index(found.schedule.at) + 1 :]):
         if later := same_harm(found.schedule._replace(at=name)):
             return later.finding()

@@ -79,6 +79,8 @@ def _run(search: Search, only: Schedule | None = None) -> Report:
         search.report.doubts.append(f"the target cannot be tested, since {error}")
     except CannotStepError as error:
         search.report.doubts.append(f"processes cannot be stepped here ({error}); use --stress")
+    except OSError as error:
+        search.report.doubts.append(f"the scratch folder cannot be used: {error}")
     return search.report
 
 
@@ -108,7 +110,10 @@ def _collect(channels: list[Any], plan: Plan, progress: Progress) -> Report:
     while channels and not (plan.first and report.findings):
         ready: list[Any] = wait(channels)
         for channel in ready:
-            message = channel.recv()
+            try:
+                message = channel.recv()
+            except EOFError:
+                message = Report(plan.mode, doubts=["a job was ended before it had finished"])
             if isinstance(message, GuardError):
                 raise message
             if isinstance(message, Report):

@@ -144,7 +144,7 @@ class Rig:
             note_entries()
         started = time.monotonic()
         outcome = self.perform(operation, fixed, note_entries)
-        patience = _HANG_SECONDS + _HANG_FACTOR * (time.monotonic() - started)
+        patience = _patience_since(started)
         if outcome.status != Status.DONE:
             raise RefusesError(f"it fails unattacked: {_brief(outcome)}")
         note_entries()
@@ -155,6 +155,13 @@ class Rig:
             raise NotWorkingError("it was never stopped at a call on the scratch folder")
         return Survey(operation, fixed, self.stops, present, before, after, patience)
 
+    def patience_now(self, operation: Operation) -> float:
+        """How long to wait for an operation, going by one more unattacked run."""
+        self.prepare(operation)
+        started = time.monotonic()
+        self.perform(operation, None)
+        return _patience_since(started)
+
     def _names_used(self, operation: Operation) -> set[str]:
         self.prepare(operation)
         outcome = self.perform(operation, None)
@@ -164,6 +171,10 @@ class Rig:
         if outcome.status == Status.HUNG:
             raise NotWorkingError(f"it hangs unattacked: {outcome.value}")
         return {name for stop in self.stops for path in stop.paths for name in path.split("/")}
+
+
+def _patience_since(started: float) -> float:
+    return _HANG_SECONDS + _HANG_FACTOR * (time.monotonic() - started)
 
 
 def _require(outcome: Outcome, complaint: str) -> None:

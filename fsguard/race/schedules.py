@@ -16,6 +16,9 @@ from fsguard.race.rig import Rig, Survey
 # A target with threads or caches may not come by the same stops every time.
 _TRIES = 4
 
+# One finding settles the verdict, so without a budget the answer comes soon after it.
+_SECONDS_WITH_A_FINDING = 3.0
+
 # Pairs stay with their neighbours, since a change of operation rebuilds the decoys.
 _BATCH = 50
 
@@ -45,7 +48,7 @@ class ScheduleSearch(Search):
             batches = [self._pairs[i : i + _BATCH] for i in range(0, len(self._pairs), _BATCH)]
             random.Random(self.plan.seed).shuffle(batches)
             self._pairs = [pair for batch in batches for pair in batch]
-            self._try_all("pairs", self._pairs, 0 if self.report.findings else DEFAULT_SECONDS)
+            self._try_all("pairs", self._pairs, DEFAULT_SECONDS)
 
     def _replay(self, schedule: Schedule) -> bool:
         """Whether the target still comes by the schedule's stops."""
@@ -62,7 +65,9 @@ class ScheduleSearch(Search):
         self.coverage.update({phase: len(schedules), f"{phase}_tried": 0})
         for done, schedule in enumerate(schedules):
             self.progress(phase, done, len(schedules))
-            if self.should_stop(default_seconds):
+            if self.should_stop(
+                _SECONDS_WITH_A_FINDING if self.report.findings else default_seconds
+            ):
                 return
             if self._settled.isdisjoint(
                 [(schedule.operation, schedule.attack), ("", schedule.attack)]

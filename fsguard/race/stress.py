@@ -16,6 +16,9 @@ from fsguard.race.worker import Status
 
 _HANG_SECONDS = 1.5
 
+# A long run meets the worst stall of its disk, which must not pass for a hang.
+_SECOND_PATIENCE, _LONG_SECOND_PATIENCE = 3, 30
+
 # Short rounds reach more attacks in a short run; long ones spend less on setting up.
 _ROUND_SECONDS, _LONG_ROUND_SECONDS = 0.1, 0.3
 
@@ -73,8 +76,10 @@ class StressSearch(Search):
         rig.prepare(operation)
         folders = rig.worker.run(hold_folders).value
         with attacker(arena.root, swap, survey.fixed_names, self._chance.random()):
-            length = _LONG_ROUND_SECONDS if (self.plan.attempts or 0) > 10_000 else _ROUND_SECONDS
-            patience = (_HANG_SECONDS + survey.patience) * (3 if is_retry else 1)
+            is_long = (self.plan.attempts or 0) > 10_000
+            length = _LONG_ROUND_SECONDS if is_long else _ROUND_SECONDS
+            again = _LONG_SECOND_PATIENCE if is_long else _SECOND_PATIENCE
+            patience = (_HANG_SECONDS + survey.patience) * (again if is_retry else 1)
             outcome = rig.worker.run(
                 hammer, operation, swap, arena.decoys, folders, length, seconds=patience
             )

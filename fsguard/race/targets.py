@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import redirect_stdout
 
 from fsguard.errors import ConfigError
@@ -67,7 +67,7 @@ class PythonTarget(Target):
 
     def perform(self, operation: Operation) -> object:
         if operation.verb != "write":
-            return self._function(self.arena.root, operation.path)
+            return self._call(self.arena.root, operation.path)
         if self._content is None:
             # The first call, which is never attacked, shows whether it takes text or bytes.
             self._content = NEW_TEXT
@@ -75,7 +75,15 @@ class PythonTarget(Target):
                 return self.perform(operation)
             except TypeError:
                 self._content = NEW_TEXT.encode()
-        return self._function(self.arena.root, operation.path, self._content)
+        return self._call(self.arena.root, operation.path, self._content)
+
+    def _call(self, *arguments: object) -> object:
+        result = self._function(*arguments)
+        if isinstance(result, Coroutine):
+            import asyncio
+
+            return asyncio.run(result)
+        return result
 
 
 def _load(name: str) -> Callable[..., object]:

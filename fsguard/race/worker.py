@@ -6,11 +6,13 @@ a second thread, started earlier, sets up and inspects at full speed.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import pickle
 import select
 import signal
 import socket
+import termios
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -147,7 +149,10 @@ class Worker:
 
 def _work(target: Target, main: socket.socket, side: socket.socket, stepped: bool) -> NoReturn:
     try:
-        os.setsid()
+        # Not a new session, which Linux would schedule apart, whatever `nice` says.
+        os.setpgid(0, 0)
+        with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+            fcntl.ioctl(terminal, termios.TIOCNOTTY)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.chdir(target.arena.root)
         os.environ["XDG_STATE_HOME"] = target.arena.state

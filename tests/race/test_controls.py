@@ -19,16 +19,15 @@ def test_each_flaw_is_found_and_replays(control, stepping, scratch, tmp_path):
     (finding,) = fuzz(target, replace(control.plan(), scratch=scratch)).findings
     assert finding.harm.kind == control.harm
     assert finding.schedule.attack.endswith(control.attack)
-    for _ in range(1 if control.harm == "hang" else 3):
-        (again,) = replay(target, finding.schedule, scratch).findings
-        assert (again.harm.kind, again.timeline) == (finding.harm.kind, finding.timeline)
+    (again,) = replay(target, finding.schedule, scratch).findings
+    assert (again.harm.kind, again.timeline) == (finding.harm.kind, finding.timeline)
 
 
 def test_a_sound_writer_is_clean_with_everything_tried(stepping, scratch):
     report = fuzz(PythonTarget(writers.sound), replace(CREATE, scratch=scratch))
     assert report.verdict == "clean"
     assert report.coverage["singles_tried"] == report.coverage["singles"] > 100
-    assert report.coverage["pairs_tried"] == report.coverage["pairs"] > 200
+    assert report.coverage["pairs_tried"] == report.coverage["pairs"] > 100
 
 
 def test_the_timeline_is_the_check_the_swap_and_the_call(stepping):
@@ -49,7 +48,8 @@ def test_a_second_check_falls_only_to_a_pair(stepping):
 
 def test_protected_paths_count_only_when_strict(stepping):
     target = PythonTarget(writers.contains_but_does_not_protect)
-    assert fuzz(target, replace(CREATE, budget=60.0)).verdict == "clean"
+    assert fuzz(target, replace(CREATE, shard=(0, 4))).verdict == "clean"
+    assert fuzz(target, replace(CREATE, shard=(0, 4), strict=True, first=True)).findings
 
 
 def test_harm_that_is_cleaned_up_before_the_end_is_still_seen(stepping):

@@ -73,8 +73,8 @@ def test_shards_and_jobs_cover_the_same_schedules(scratch):
     assert fuzz(target, replace(SMALL, jobs=2, scratch=scratch)).coverage == whole
 
 
-def test_a_function_may_take_bytes():
-    def takes_bytes(root, path, content):
+def test_a_function_may_be_async_and_take_bytes():
+    async def takes_bytes(root, path, content):
         with open(os.path.join(root, path), "wb") as file:
             file.write(content)
 
