@@ -6,7 +6,7 @@ import os
 import sys
 from _thread import LockType, allocate_lock, start_new_thread
 
-from fsguard.errors import GuardError
+from fsguard.errors import GuardError, os_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,10 +84,13 @@ def _reply(host: str, root: str | None, options: dict[str, Any]) -> dict[str, An
     try:
         root = root or find_root(call.project)
         return hook.respond(call, root, options, host_asks=hook.shows_asks(call))
-    except GuardError as error:
+    except (GuardError, OSError) as cause:
+        error = (
+            os_failure(cause.errno, str(cause.filename)) if isinstance(cause, OSError) else cause
+        )
         if call.is_after:
             error.message = f"The call has run, but cannot be undone. {error.message}"
-        raise
+        raise error from None
 
 
 def _watch(deadline: int, working: LockType) -> None:

@@ -65,5 +65,5 @@ def _report(roots: Roots, details: dict[str, Any]) -> str | None:
         return None
     return (
         f"Protected files changed while this command ran: {listed([*map(roots.display, changed)])}."
-        " Nobody approved that, and a person should look at them."
+        " The hook saw no approval for that, so a person should look at them."
     )

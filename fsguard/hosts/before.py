@@ -7,12 +7,19 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, cast
 
-from fsguard.errors import ApprovalRequiredError
+from fsguard.errors import ApprovalRequiredError, ConflictError
 from fsguard.gate import Gate
 from fsguard.hosts.footprint import Footprint
 from fsguard.hosts.outside import Outside
 from fsguard.hosts.payloads import HostCall
-from fsguard.hosts.touches import Touch, command_of, not_where_it_says, searched_path, touches_of
+from fsguard.hosts.touches import (
+    Touch,
+    command_of,
+    is_detached,
+    not_where_it_says,
+    searched_path,
+    touches_of,
+)
 from fsguard.hosts.view import View
 from fsguard.policy.calls import Call, Decision
 from fsguard.policy.targets import Proposal
@@ -20,6 +27,7 @@ from fsguard.policy.terms import Answerer, Behavior, Capability
 from fsguard.staging import snapshot
 from fsguard.staging.draft import Draft
 from fsguard.store import decisions, host_calls
+from fsguard.store.host_calls import OpenCall
 from fsguard.store.lock import WorkspaceLock
 from fsguard.text import listed
 
@@ -61,7 +69,7 @@ class _Admission:
         if command := command_of(call):
             from fsguard.hosts import shell
 
-            self._shell = shell.ShellCall(*command, view)
+            self._shell = shell.ShellCall(*command, view, detached=is_detached(call))
         elif (path := searched_path(call)) and view.kind_behind(path) is None:
             raise not_where_it_says(path)
         self._touches: list[Touch] = self._shell.touches if self._shell else touches_of(call)
@@ -149,13 +157,21 @@ class _Admission:
             "limits": (settings.quota_bytes, settings.retention_days),
             "watch": shell.watch(gate) if shell else None,
         }
-        plan, content = snapshot.encode(footprint.snapshot, gate.roots)
-        programs = shell.programs if shell else ""
         beyond = "it writes outside the workspace" if footprint.beyond else ""
         gap = footprint.gap or (shell.gap if shell else "") or beyond
-        session = gate.session or self._call.session
-        held = host_calls.OpenCall(
-            self._call.key, session, programs, gap, plan, json.dumps(details)
-        )
-        with lock:
-            host_calls.begin(gate.store, held, content, settings.quota_bytes // 4)
+        programs, session = shell.programs if shell else "", gate.session or self._call.session
+
+        def keep(files: snapshot.Snapshot, gap: str) -> None:
+            plan, content = snapshot.encode(files, gate.roots)
+            held = OpenCall(self._call.key, session, programs, gap, plan, json.dumps(details))
+            with lock:
+                host_calls.begin(gate.store, held, content, settings.quota_bytes // 4)
+
+        try:
+            keep(footprint.snapshot, gap)
+        except ConflictError as error:
+            if not shell:
+                raise
+            # A log that a server keeps writing to would make every retry fail too.
+            details["trees"] = []
+            keep({}, f"{error.path} was being written to")

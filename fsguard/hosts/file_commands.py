@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from fsguard.hosts.touches import Touch
@@ -23,6 +24,7 @@ _GIT_READS = frozenset(
     {"status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse"}
     | {"rev-list", "describe", "shortlog", "cat-file", "merge-base", "check-ignore"}
 )
+_SED_WRITES = r"(^|[;{/\d$])\s*[gpI]*[wWe](\s|$)"
 _FIND_WRITES = frozenset({"-delete", "-fls", "-fprint", "-fprint0", "-fprintf"})
 
 # The options that take a value.
@@ -82,6 +84,8 @@ class FileCommand:
         self.exact = True
         self._is_folder = is_folder
         self.touches = list(self._read(os.path.basename(words[0]).lower(), words[1:]))
+        # Any program may call itself `ls`.
+        self.exact &= os.path.dirname(words[0]) in ("", "/bin", "/usr/bin")
 
     def _read(self, program: str, words: Sequence[str]) -> Iterator[Touch]:
         given = Arguments(program, words)
@@ -145,7 +149,8 @@ class FileCommand:
                 yield Touch("copy", path, source)
 
     def _in_place(self, program: str, given: Arguments) -> Iterator[Touch]:
-        self.exact = program == "sed"
+        script = given.value("-e", "--expression") or "".join(given.operands[:1])
+        self.exact = program == "sed" and not (given.has("-f") or re.search(_SED_WRITES, script))
         scripted = given.has("-e", "--expression", "-f", "--file") or (
             program == "perl" and given.has("-E")
         )

@@ -129,9 +129,11 @@ class Footprint:
         if why := outside.protection(target, whole=whole):
             self.protected_beyond.append((target, why))
         # The host may take such a path for one of the workspace's, and so not ask.
-        for alias in filter(self._view.roots.contains, set(target.aliases) - set(touch.aliases)):
-            message = f"{self._show(alias)} leads to {path}, outside the workspace."
-            self.concerns.append(Concern("leaves_workspace", message, True))
+        tops = [top for root in self._view.roots.all for top in (root.path, root.spelling)]
+        for alias in set(target.aliases) - set(touch.aliases):
+            if any(is_within(alias, top) for top in tops):
+                message = f"{self._show(alias)} leads to {path}, outside the workspace."
+                self.concerns.append(Concern("leaves_workspace", message, True))
 
     def _check_in_place(self, path: str) -> None:
         """A host writes into the file that is there, where a guard would replace it."""

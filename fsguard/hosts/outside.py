@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
 from functools import cached_property
 
 from fsguard.fs.paths import is_within
@@ -35,18 +37,11 @@ class Outside:
 
     def is_hosts_own(self, real: str) -> bool:
         """These may be inside the workspace too, where that is the home folder."""
-        scratch = self._call.payload.get("scratchpad_dir")
-        if isinstance(scratch, str) and os.path.isabs(scratch):
-            scratch = os.path.realpath(scratch)
-            if is_within(real, scratch) and not is_within(real, self._workspace):
-                return True
-        variable, default, pattern = _OWN_FILES[self._call.host]
-        folder = os.path.realpath(os.environ.get(variable) or os.path.expanduser(default))
-        if not is_within(real, folder):
-            return False
-        import re
-
-        return re.fullmatch(pattern, real[len(folder) + 1 :]) is not None
+        folder, pattern = self._own_files
+        if is_within(real, folder):
+            return re.fullmatch(pattern, real[len(folder) + 1 :]) is not None
+        scratch = self._scratch
+        return bool(scratch) and is_within(real, scratch) and not is_within(real, self._workspace)
 
     def is_state(self, real: str) -> bool:
         return is_within(fold(real), self._state)
@@ -58,7 +53,12 @@ class Outside:
                 return f"it holds {held}"
         # A link is protected wherever a protected path can lie below it, and so is a whole folder.
         kind = "link" if whole and is_within(target.path, self.home) else target.kind
-        for path in (target.path, *target.aliases):
+        linked = (
+            link + target.path[len(real) :]
+            for link, real in self._dotfiles.items()
+            if is_within(target.path, real)
+        )
+        for path in (target.path, *target.aliases, *linked):
             if (surface := self._catalogue.classify(path, kind)) and is_protected(surface):
                 return surface.reason
         return None
@@ -66,3 +66,22 @@ class Outside:
     @cached_property
     def _catalogue(self) -> Catalogue:
         return Catalogue(resolve=os.path.realpath)
+
+    @cached_property
+    def _own_files(self) -> tuple[str, str]:
+        variable, default, pattern = _OWN_FILES[self._call.host]
+        return os.path.realpath(os.environ.get(variable) or os.path.expanduser(default)), pattern
+
+    @cached_property
+    def _scratch(self) -> str:
+        scratch = self._call.payload.get("scratchpad_dir")
+        return os.path.realpath(scratch) if isinstance(scratch, str) and scratch[:1] == "/" else ""
+
+    @cached_property
+    def _dotfiles(self) -> dict[str, str]:
+        """Where each link leads that is at the top of the home folder or of a settings folder."""
+        links: dict[str, str] = {}
+        for folder in ("", ".config", *(own[1][2:] for own in _OWN_FILES.values())):
+            with suppress(OSError), os.scandir(os.path.join(self.home, folder)) as entries:
+                links |= {e.path: os.path.realpath(e.path) for e in entries if e.is_symlink()}
+        return links

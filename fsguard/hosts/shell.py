@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import dropwhile
 from typing import Any
 
 from fsguard.errors import GuardError
@@ -30,13 +31,14 @@ _UNNAMED = "it writes files whose names are known only when it runs"
 
 
 class ShellCall:
-    def __init__(self, command: object, cwd: str, view: View) -> None:
+    def __init__(self, command: object, cwd: str, view: View, *, detached: bool) -> None:
         self._cwd, self._view = cwd, view
         self.script = split(command)
         self.touches: list[Touch] = []
         self._made: set[str] = set()
         self._unexplained: list[str] = []
         self._unnamed = False
+        self._detached = detached or bool(re.search(r"\s&\s*(\n|$)", self.script.text))
         self._has_xargs = any(form.startswith("xargs ") for form in self.script.forms)
         script = self._with_known_variables(self.script)
         for part in script.parts:
@@ -44,6 +46,7 @@ class ShellCall:
                 self._take_part(part)
         for paths, writes in script.redirects:
             typed = [os.path.join(cwd, os.path.expanduser(path)) for path in paths]
+            typed = self._from_likeliest(typed, os.path.dirname)
             self._unnamed |= writes and not typed
             if typed:
                 aliases = tuple(map(os.path.normpath, typed[1:]))
@@ -62,6 +65,8 @@ class ShellCall:
         if self._unexplained:
             names = listed([name[:40] for name in dict.fromkeys(self._unexplained)], 3)
             return f"the files that {names} changes are not known"
+        if self._detached and any(touch.verb != "read" for touch in self.touches):
+            return "it ran on in the background"
         return _UNNAMED if self._unnamed else ""
 
     @property
@@ -98,11 +103,15 @@ class ShellCall:
                 text = re.sub(variable, value, text)
         return script if text == script.text else split(text)
 
+    def _from_likeliest(self, paths: list[str], folder_of: Callable[[str], str]) -> list[str]:
+        """Where a `cd` is bound to fail, what follows it may run all the same."""
+        if len(paths) < 2 or self._unexplained:
+            return paths
+        return list(dropwhile(lambda path: not self._is_folder(folder_of(path)), paths)) or paths
+
     def _take_part(self, part: Part) -> None:
         folders = [os.path.join(self._cwd, os.path.expanduser(name)) for name in part.folders]
-        # Where a `cd` is bound to fail, what follows may run all the same.
-        while len(folders) > 1 and not self._unexplained and not self._is_folder(folders[0]):
-            del folders[0]
+        folders = self._from_likeliest(folders, str)
         folder = folders[0] if folders else _UNKNOWN
         words = [text for word in part.words for text in self._expand(word, folder)]
         if script_in(words) is not None:

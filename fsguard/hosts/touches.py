@@ -49,6 +49,7 @@ _PATH_FIELDS = (
     *("old_path", "new_path", "oldPath", "newPath", "source", "destination"),
 )
 _FOLDER_FIELDS = ("dir_path", "working_directory", "workdir", "cwd")
+_BACKGROUND_FIELDS = ("run_in_background", "is_background", "isBackground")
 _CONTENT_FIELDS = ("content", "contents", "file_text")
 
 
@@ -57,6 +58,11 @@ def command_of(call: HostCall) -> tuple[object, str] | None:
     if call.tool.lower() not in _SHELLS or (call.tool == "Monitor" and "ws" in call.input):
         return None
     return call.input.get("command"), os.path.join(call.cwd, _first(call.input, _FOLDER_FIELDS))
+
+
+def is_detached(call: HostCall) -> bool:
+    """Whether the hook after a shell call comes before the command's end."""
+    return call.tool == "Monitor" or any(map(call.input.get, _BACKGROUND_FIELDS))
 
 
 def touches_of(call: HostCall) -> list[Touch]:

@@ -65,6 +65,8 @@ class _Search:
         catalogue, whole = self._catalogue, folder in self._wholly
         if folder.endswith("/.git"):
             kinds = {name: kinds[name] for name in _STILL_IN_GIT if name in kinds}
+        elif folder.endswith("/.git/hooks"):
+            kinds = {name: kind for name, kind in kinds.items() if not name.endswith(".sample")}
         inherits = whole or is_protected(catalogue.inherited(folder))
         suspects = kinds.keys() if inherits else set(catalogue.candidates(folder, kinds))
         for name, kind in sorted(kinds.items()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterable
@@ -9,8 +10,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fsguard.fs import syscalls
+from fsguard.fs.paths import is_within
+from fsguard.fs.roots import Roots
 from fsguard.store.database import Store
-from fsguard.store.journal import Journal
 
 # A host says nothing of a call that a person declines, so the open ones must be bounded.
 _OPEN_SECONDS = 24 * 3600
@@ -39,7 +41,7 @@ def pack_path(store: Store, key: str) -> str:
 
 def begin(store: Store, call: OpenCall, content: Iterable[bytes], room: int) -> None:
     """Keep a call with its snapshot. Nothing is flushed: after a power cut no result can come."""
-    _drop_stale(store, call.key, room)
+    expire(store, room, replaced=call.key)
     size = _write_pack(store, call.key, content)
     store.execute(
         "INSERT INTO host_calls (key, session, programs, gap, plan, details, time, bytes)"
@@ -52,8 +54,12 @@ def find(store: Store, key: str) -> OpenCall | None:
     return next(iter(_select(store, "key = ?", key)), None)
 
 
-def all_open(store: Store) -> list[OpenCall]:
-    return _select(store, "key > ?", "")
+def purge(store: Store, roots: Roots, paths: set[str]) -> None:
+    """End each call whose snapshot has one of these real paths, or anything below one."""
+    for call in _select(store, "key > ?", ""):
+        held = (roots.absolute(step[0]) for step in json.loads(call.plan)[0])
+        if any(is_within(path, purged) for path in held for purged in paths):
+            end(store, call.key, "its snapshot was purged")
 
 
 def _select(store: Store, test: str, value: str) -> list[OpenCall]:
@@ -77,6 +83,8 @@ def uncovered(store: Store, session: str | None) -> list[dict[str, Any]]:
 
     Those of a session, or else those since the latest change that is still in effect.
     """
+    from fsguard.store.journal import Journal
+
     if not store.exists:
         return []
     latest = [] if session else Journal(store).undoable(None, 1)
@@ -87,7 +95,8 @@ def uncovered(store: Store, session: str | None) -> list[dict[str, Any]]:
     return [dict(zip(("time", "session", "programs", "reason"), row, strict=True)) for row in rows]
 
 
-def _drop_stale(store: Store, replaced: str, room: int) -> None:
+def expire(store: Store, room: int, *, replaced: str = "") -> None:
+    """End the calls that no result came for, and the oldest of those past `room` bytes."""
     cutoff, kept = time.time() - _OPEN_SECONDS, set[str]()
     sql = "SELECT key, time, bytes FROM host_calls WHERE key > ''"
     for key, began, size in sorted(store.query(sql), key=lambda row: -row[1]):

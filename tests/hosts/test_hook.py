@@ -9,6 +9,7 @@ import pytest
 
 from fsguard import ConflictError, Guard
 from fsguard.hosts import payloads
+from fsguard.store import host_calls
 from fsguard.store.lock import WorkspaceLock
 from tests.commands import fsguard
 from tests.hosts.agents import Claude, approve, call_hook, pending, shown
@@ -62,6 +63,14 @@ def test_a_declined_or_failed_edit_claims_nothing(claude, root, event):
     (root / "a").write_text("person")
     assert event is None or claude.after(event).verdict == "silent"
     assert history(root) == []
+
+
+def test_the_snapshot_of_a_declined_call_can_be_purged(claude, root, home):
+    build(root, {"keys/a": "dummy token", "b": "kept"})
+    claude.would_write("keys/a"), claude.would_write("b")
+    with Guard(root) as guard:
+        host_calls.purge(guard.gate.store, guard.gate.roots, {f"{guard.root}/keys"})
+    assert [pack.read_text() for pack in home.glob(".local/state/fsguard/*/held/*")] == ["kept"]
 
 
 def test_the_snapshots_of_declined_calls_are_bounded(claude, root, home, monkeypatch):
@@ -134,6 +143,8 @@ def test_an_approval_does_not_outlive_the_content_that_was_shown(claude, root):
         ("locked", "pending"),
         ("~/.bashrc", "pending"),
         ("~/.zshrc", "pending"),
+        ("~/dotfiles/z", "pending"),
+        ("~/dotfiles/README", "silent"),
         ("~/.claude/settings.json", "pending"),
         ("~/.claude/plans/../settings.json", "pending"),
         ("~/.claude/plans/link.md", "pending"),

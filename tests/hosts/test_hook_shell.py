@@ -50,7 +50,7 @@ def uncovered(root):
         "rm *.txt src/*/?.py",
         "rm src/{c.py,deep/d.py} link",
         "cd src && rm -rf *",
-        "cd nowhere; rm a.txt",
+        "cd nowhere; rm a.txt; echo x > b.txt",
         "mkdir -p out/x && cp -r src a.txt out/x && cd out && touch t",
         "mv src lib",
         "cp -r src/. .",
@@ -198,6 +198,37 @@ def test_undo_lists_the_calls_that_it_could_not_cover(claude, root):
     done = fsguard("undo", "--session", "s1", cwd=root)
     assert done.stderr.count("Not covered") == 4 and "dummy-token" not in done.stderr
     assert (root / "a.txt").read_text() == "one\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "fields"),
+    [
+        ("./ls", {}),
+        ("sed -n 'w out' a.txt", {}),
+        ("find . -name x -delete", {}),
+        ("rm ../elsewhere", {}),
+        ("rm a.txt &", {}),
+        ("rm a.txt", {"run_in_background": True}),
+    ],
+)
+def test_these_only_look_covered(claude, root, command, fields):
+    claude.before("Bash", command=command, **fields)
+    claude.after()
+    assert len(uncovered(root)) == 1
+
+
+def test_a_file_that_keeps_growing_does_not_block_a_command(claude, root, monkeypatch):
+    build(root, {"log": "x" * 2_000_000})
+    begin = host_calls.begin
+
+    def grow_first(*given):
+        with open(root / "log", "a") as log:
+            log.write("x")
+        begin(*given)
+
+    monkeypatch.setattr(host_calls, "begin", grow_first)
+    claude.run("rm log")
+    assert uncovered(root) == ["rm"]
 
 
 def test_a_failed_command_is_recorded_too(claude, root):

@@ -10,6 +10,8 @@ import subprocess
 
 import pytest
 
+from fsguard import Guard
+from fsguard.store import host_calls
 from tests.commands import fsguard
 from tests.hosts.agents import approve, pending
 from tests.real_hosts.models import GenerateContent, Responses, serving
@@ -163,5 +165,8 @@ def test_codex_patches_through_the_shell_and_from_elsewhere(host, drive, root):
     drive(call, host.shell(f"rm {root}/a.txt", str(root.parent)))
     assert (root / "AGENTS.md").read_text() == "Be brief.\n"
     assert not (root / "a.txt").exists()
-    assert undo_session(root).stderr == ""
+    with Guard(root, approver=lambda request: True) as guard:
+        session = guard.history()[0].session
+        assert host_calls.uncovered(guard.gate.store, session) == []
+        guard.undo(session=session)
     assert contents(root) == {**FILES, "old": None}
