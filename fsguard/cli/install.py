@@ -95,7 +95,7 @@ def _change(args: Namespace, rewrite: Callable[[object], dict[str, Any]], adding
         new = _rewritten(old, rewrite, path)
         if new != old and not args.dry_run:
             if new is None:
-                guard.remove(path)
+                _remove(guard, path)
             else:
                 guard.write(path, new, expect=None if old is None else sha256(old).hexdigest())
         diff = unified_diff(old, new, guard.gate.roots.display(path))
@@ -136,6 +136,16 @@ def _read(guard: Guard, path: str) -> bytes | None:
         if error.code != "not_found":
             raise
         return None
+
+
+def _remove(guard: Guard, path: str) -> None:
+    """With its folder, if that holds nothing else."""
+    folder = os.path.dirname(path)
+    alone = folder != guard.root and len(guard.listdir(folder)) == 1
+    with guard.transaction("uninstall") as change:
+        change.remove(path)
+        if alone:
+            change.remove(folder)
 
 
 def _rewritten(

@@ -48,9 +48,10 @@ class Outside:
 
     def protection(self, target: Target, *, whole: bool) -> str | None:
         """Why a path is protected. `whole` is for a change to all that a folder holds."""
-        for held in (self._workspace, self.home, self._state) if whole else ():
+        vital = {self._workspace: "workspace", self.home: "home folder", self._state: "store"}
+        for held, name in vital.items() if whole else ():
             if is_within(fold(held), fold(target.path)):
-                return f"it holds {held}"
+                return f"The whole {name} would be affected."
         # A link is protected wherever a protected path can lie below it, and so is a whole folder.
         kind = "link" if whole and is_within(target.path, self.home) else target.kind
         linked = (

@@ -1,4 +1,8 @@
 import asyncio
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 from fsguard import Guard
 from fsguard.hosts.claude_sdk import guard_hook
@@ -10,8 +14,19 @@ def decision(callback, payload):
     return reply and reply["hookSpecificOutput"]["permissionDecision"]
 
 
-def test_an_agent_edits_hits_a_protected_path_and_is_undone(root):
-    callback, claude = guard_hook(root), Claude(root, permission_mode="default")
+def from_the_documented_example(root, monkeypatch):
+    """The SDK bundles a whole CLI, so plain records stand in for its two option classes."""
+    sdk = SimpleNamespace(ClaudeAgentOptions=SimpleNamespace, HookMatcher=SimpleNamespace)
+    monkeypatch.setitem(sys.modules, "claude_agent_sdk", sdk)
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    exec(example.replace("my/workspace", str(root)), names := {})
+    return names["options"].hooks["PreToolUse"][0].hooks[0]
+
+
+def test_an_agent_edits_hits_a_protected_path_and_is_undone(root, monkeypatch):
+    callback = from_the_documented_example(root, monkeypatch)
+    claude = Claude(root, permission_mode="default")
     edit = claude.payload("Write", file_path=str(root / "a"), content="x")
     assert decision(callback, edit) == {}
     (root / "a").write_text("x")

@@ -46,6 +46,7 @@ def test_install_twice_then_uninstall(run, root, home, words, file, event):
     assert handler["command"].startswith("fsguard " if "--project" in words else ("/", "'/"))
     assert [run("uninstall", *words.split())["changed"] for _ in "12"] == [True, False]
     assert not path.exists()
+    assert [entry.name for entry in root.iterdir()] == [".git"]
 
 
 def test_the_installed_command_works_and_fails_closed(run, root):
