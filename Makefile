@@ -32,8 +32,8 @@ bench: $(VENV)/.development
 fuzz: $(VENV)/.development
 	$(BIN)/python -m fuzz.campaign $(ARGS)
 
-lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+lock: $(VENV)/.development
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements-dev.lock
 
 $(VENV)/.runtime: pyproject.toml requirements-dev.lock
