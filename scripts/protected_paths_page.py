@@ -67,7 +67,8 @@ A root that lies inside such a folder is a project, and keeps every name.
 A folder with `HEAD` and either `commondir` or both `objects` and `refs` is protected like `.git`,
 since git run inside it obeys its `config`. So is whatever could give a folder that shape: a
 `commondir`, a `HEAD` that is a link or starts with `ref:` or an object id, or the last missing one
-of `objects` and `refs`.
+of `objects` and `refs`. A linked worktree that such a repository lists, and keeps in its own folder
+(`repo.git/main`), is an ordinary checkout.
 
 ## Pointers
 
@@ -100,8 +101,8 @@ operation lists each root's own folder, and without inotify so does each one aft
 
 These are not followed:
 
-- Holders outside the roots, such as `~/.gitconfig` or the main checkout's config for a linked
-  worktree, and holders that the user may not read.
+- Holders outside the roots, such as `~/.gitconfig`, and holders that the user may not read. The
+  one exception is the config that a linked worktree shares, without the files that it includes.
 - What a script runs or imports in its turn, `npm run` and `make` targets, scripts that CI calls,
   and paths that a command computes.
 - Holders in worktrees, caches and installed packages inside a protected folder.

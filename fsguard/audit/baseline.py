@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from fsguard.audit.scan import Scan
-from fsguard.audit.tracking import Drift, Tracker, is_tracked
+from fsguard.audit.tracking import Drift, Tracker
 from fsguard.audit.upstream import Upstream
 from fsguard.audit.versions import content, loaded
 from fsguard.errors import ConflictError, GuardError
@@ -37,7 +37,7 @@ class Baseline:
             if tables.read_mark(self._store):
                 raise ConflictError("A baseline was recorded meanwhile.", next_step="Run it again.")
             tracker = Tracker(self.scan, {}, ledger.lock.mark.settled, ())
-            paths = [item.path for item in self.scan.items() if is_tracked(item.path)]
+            paths = [item.path for item in self.scan.items() if self.scan.tracks(item.path)]
             self._store_files((path, tracker.see(path)) for path in paths)
             self.scan.require_whole()
             tracker.learn_causes()

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import partial
 from posixpath import basename
 
@@ -13,8 +12,8 @@ from fsguard.audit.checks import files, git
 from fsguard.audit.checks.files import Check
 from fsguard.audit.checks.flags import HIGH, LOW, MEDIUM, Flag
 from fsguard.audit.naming import IN_GIT_DIR, Item
+from fsguard.audit.quoting import findings_of
 from fsguard.audit.scan import Scan
-from fsguard.audit.secrecy import without_secrets
 from fsguard.audit.walk import note_unreadable
 from fsguard.errors import GuardError
 from fsguard.fs.paths import is_within, join, parent_of
@@ -24,12 +23,10 @@ from fsguard.protection.git_layout import HOOK_NAMES
 from fsguard.protection.pointers import MAX_HOLDER_BYTES, Kind, Pointer
 from fsguard.reports.findings import Finding
 
-MAX_FINDINGS_IN_A_FILE = 50
-_QUOTED_CHARACTERS = 160
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
 
-# A package's own settings apply only to an agent that is started inside that package.
-_INERT_WHEN_INSTALLED = ("approvals-off", "agent-command", "agent-environment", "mcp-server")
+# ELF and Mach-O: a hook may be a compiled program, of any size, with no text to check.
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 _NESTED = Flag("nested-repository", LOW, "A repository with its own hooks and config.")
 _HIDDEN = Flag("hidden-git-dir", MEDIUM, "A git directory under another name. It runs nothing yet.")
@@ -50,7 +47,7 @@ class Inspection:
         found = [finding for item in self._scan.items() for finding in self._of_item(item)]
         for pointer in self._scan.pointed.pointers:
             if self._checkout.holds(pointer.holder) and not self._checkout.holds(pointer.target):
-                found += self._placed(pointer.holder, "pointer", self._outside_flags(pointer))
+                found += self._placed(pointer.holder, "pointer", [*self._outside_flags(pointer)])
         return [*found, *self._of_git_dirs(found)]
 
     def _of_item(self, item: Item) -> list[Finding]:
@@ -71,11 +68,14 @@ class Inspection:
         return self._placed(path, category, flags, text)
 
     def _text(self, path: str, status: os.stat_result) -> str:
-        if status.st_size > MAX_HOLDER_BYTES:
+        too_large = status.st_size > MAX_HOLDER_BYTES
+        try:
+            data = read_file(self._checkout.folders, path, 4 if too_large else status.st_size)
+        except GuardError as error:
+            raise OSError(0, "It was replaced while it was read") from error
+        if too_large and data not in _PROGRAM_STARTS:
             raise OSError(0, f"It is past the limit of {MAX_HOLDER_BYTES >> 20} MiB")
-        with suppress(GuardError):
-            return as_text(read_file(self._checkout.folders, path, status.st_size))
-        raise OSError(0, "It was replaced while it was read")
+        return "\0" if too_large else as_text(data)
 
     def _checks(self, item: Item, status: os.stat_result) -> Iterator[Check]:
         names, ways = self._scan.names, self._scan.reached.get(item.path, ())
@@ -154,27 +154,19 @@ class Inspection:
         return any(name in path.removeprefix(self._checkout.top) for name in _INSTALLED)
 
     def _placed(
-        self, path: str, category: str, flags: Iterable[Flag], text: str = ""
+        self, path: str, category: str, flags: Sequence[Flag], text: str = ""
     ) -> list[Finding]:
-        worst_first = sorted(
-            dict.fromkeys(flags), key=lambda f: (HIGH, MEDIUM, LOW).index(f.severity)
-        )
-        if (left := len(worst_first) - MAX_FINDINGS_IN_A_FILE) > 0:
-            more = worst_first[MAX_FINDINGS_IN_A_FILE]
-            worst_first[-left:] = [Flag(more.rule, more.severity, f"{left:,} more are not listed.")]
-        quotes = bool(worst_first) and self._checkout.may_quote(path)
-        shown, lowered, findings = self._checkout.show(path), text.lower(), []
-        for rule, severity, message, quote, near, line in worst_first:
-            if rule in _INERT_WHEN_INSTALLED and self._is_installed(path):
-                severity = MEDIUM if severity is HIGH else LOW
-            if near and (place := lowered.find(near.partition("\n")[0].lower())) >= 0:
-                line = lowered.count("\n", 0, place) + 1
-            detail = _shortened(quote) if quotes else ""
-            findings.append(Finding(shown, category, severity, message, rule, line, detail))
-        return findings
+        if not flags:
+            return []
+        if self._is_installed(path):
+            flags = list(map(_as_installed, flags))
+        if not self._checkout.may_quote(path):
+            flags = [flag._replace(quote="") for flag in flags]
+        return findings_of(self._checkout.show(path), category, flags, text)
 
 
-def _shortened(quote: str) -> str:
-    """Blanks are squeezed first, or a run of them could push a command out of sight."""
-    text = without_secrets(" ".join(quote.split())[: 4 * _QUOTED_CHARACTERS])
-    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}..."
+def _as_installed(flag: Flag) -> Flag:
+    """A package's own settings apply only to an agent that is started inside that package."""
+    if flag.rule not in ("approvals-off", "agent-command", "agent-environment", "mcp-server"):
+        return flag
+    return flag._replace(severity=MEDIUM if flag.severity is HIGH else LOW)

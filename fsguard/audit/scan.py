@@ -82,9 +82,15 @@ class Scan:
             return None
         return pointed
 
+    def tracks(self, path: str) -> bool:
+        """Python's caches and fsguard's own state change whenever a hook or fsguard runs."""
+        return "/__pycache__/" not in path and not is_within(path, self.checkout.store.home)
+
     def place_to_refresh(self, path: str, is_folder: bool) -> str | None:
         """Where to look again after news of a change at `path`, if it can matter at all."""
         names, name = self.names, basename(path).lower()
+        if not self.tracks(path):
+            return None
         if git_dir := names.git_dir_of(path):
             inner = path[len(git_dir) + 1 :]
             if git_files.is_live(inner, "link"):

@@ -7,14 +7,16 @@ from posixpath import basename
 
 HIDDEN = "***"
 
-_VALUE = r"[\w./+~=-]{8,}+"
+_NAME = r"(?:token|secret|passw(?:or)?d|[_-]key|apikey|_auth)"
 _SECRETS = (
-    # Only a plain word is hidden, so that a command cannot hide by posing as a token.
-    rf"(?P<kept>(?:token|secret|passw(?:or)?d|[_-]key|apikey|auth(?:orization)?)\w{{0,20}}+"
-    rf"[\"']?(?:\s{{0,4}}[:=]\s{{0,4}}|\s)[\"']?(?:(?:bearer|basic|token)\s)?){_VALUE}"
+    rf"(?P<kept>{_NAME}[\"']?[ \t]{{0,4}}[:=][ \t]{{0,4}}[\"']?|\bbearer |authorization: basic "
+    rf"|--[a-z-]{{0,20}}{_NAME}(?: |\", ?\"))"
+    # Only a plain word is hidden, so that no command or script can hide by posing as a token.
+    r"(?![./~])[\w./+~=-]{8,}+"
     r"|(?P<url>://)[^\s/@\"'`$|;]{1,300}+(?=@)"
-    r"|\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|AKIA)[\w-]{16,}+"
+    r"|\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|pypi-|AKIA)[\w-]{16,}+"
 )
+_VARIABLE = r"(\n[-+ ](?:(?:export )?[A-Za-z_]\w{0,39} ?=(?=[^=\n]))?).+"
 
 
 def without_secrets(text: str) -> str:
@@ -29,7 +31,4 @@ def diff_without_secrets(path: str, diff: str) -> str:
     if not (name == ".env" or name.startswith(".env.") or name == "credentials"):
         return without_secrets(diff)
     head, start, hunks = diff.partition("\n@@")
-    hunks = re.sub(
-        r"(?m)^([-+ ](?:(?:export )?[A-Za-z_]\w{0,39} ?=(?=[^=\n]))?).+", rf"\1{HIDDEN}", hunks
-    )
-    return head + start + hunks
+    return head + start + re.sub(_VARIABLE, rf"\1{HIDDEN}", hunks)

@@ -80,7 +80,7 @@ class Tracker:
         released = []
         for path in sorted(paths | certain.touched):
             known = self.expected.get(path)
-            if not is_tracked(path) or not any(self._surfaces(path, "file", "link")):
+            if not self.scan.tracks(path) or not any(self._surfaces(path, "file", "link")):
                 released.append(path)
                 continue
             found = self.see(path)
@@ -157,11 +157,6 @@ class Tracker:
         if drift.surface.category == "pointer" and not pointers:
             return False
         return all(_cause(p) not in self.causes and p.holder not in drifts for p in pointers)
-
-
-def is_tracked(path: str) -> bool:
-    """Python rewrites its caches whenever it runs a hook, or fsguard itself."""
-    return "/__pycache__/" not in path
 
 
 def _cause(pointer: Pointer) -> str:

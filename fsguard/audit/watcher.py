@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fsguard.audit.checkout import Checkout
 from fsguard.audit.hints import Hints
 from fsguard.audit.scan import Scan
-from fsguard.audit.tracking import Drift, Tracker, is_tracked
+from fsguard.audit.tracking import Drift, Tracker
 from fsguard.errors import ConfigError, ConflictError
 from fsguard.fs.paths import is_within
 
@@ -75,7 +75,7 @@ class Watcher:
         with self._checkout.settled() as ledger:
             scan = Scan(self._checkout)
             tracker = Tracker(scan, {}, ledger.lock.mark.settled, ())
-            for path in filter(is_tracked, (item.path for item in scan.items())):
+            for path in filter(scan.tracks, (item.path for item in scan.items())):
                 self._is_unchanged(path)
                 tracker.accept(path, tracker.see(path))
         tracker.learn_causes()

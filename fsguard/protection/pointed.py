@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fsguard.fs.paths import ancestors, parent_of
 from fsguard.protection.catalogue import Catalogue, Level, Surface, is_protected
+from fsguard.protection.git_layout import OWN_FOLDERS
 from fsguard.protection.pointers import (
     FOLDER_KINDS,
     MAX_HOLDER_BYTES,
@@ -42,6 +43,8 @@ class _Claim(NamedTuple):
     alias: str | None = None
     """Protects only what would be protected under this other path."""
 
+    spares_worktrees: bool = False
+
 
 _ANY = ("file", "folder", "link")
 
@@ -57,6 +60,7 @@ class Pointed:
         self._claims: dict[str, list[_Claim]] = {}
         self._names: dict[str, list[tuple[str, Surface]]] = {}
         self._prefixes: tuple[str, ...] = ()
+        self._worktrees: tuple[str, ...] = ()
 
     def add(
         self, pointer: Pointer, shown: str, whole: bool, way: Iterable[tuple[str, bool]]
@@ -70,7 +74,7 @@ class Pointed:
         holder, target, kind = pointer
         surface = Surface(Level.PROTECTED, "pointer", _REASONS[kind].format(shown), kind.value)
         if whole or kind in FOLDER_KINDS:
-            self._claim(target, _Claim(surface, _ANY, below=True))
+            self._claim(target, _Claim(surface, _ANY, True, None, kind is Kind.COMMONDIR))
         elif kind is Kind.LINK:
             self._claim(target, _Claim(surface, _ANY, below=True, alias=holder))
         else:
@@ -84,6 +88,12 @@ class Pointed:
                 self._claim(path, _Claim(redirect, _ANY if is_link else ("link",)))
                 if is_link:
                     self.passed_links[path] = pointer
+
+    def add_worktree(self, top: str, common_dir: str) -> None:
+        """A bare repository may keep a checkout in its own folder, which is none of git's data."""
+        inner = fold(top).removeprefix(_prefix(fold(common_dir)))
+        if not inner.startswith("/") and inner.partition("/")[0] not in OWN_FOLDERS:
+            self._worktrees += (_prefix(fold(top)),)
 
     def _claim(self, path: str, claim: _Claim) -> None:
         for reading in readings(path):
@@ -114,6 +124,8 @@ class Pointed:
                 return claim.surface
         for folder in ancestors(path) if path.startswith(self._prefixes) else ():
             for claim in self._claims.get(folder, ()):
+                if claim.spares_worktrees and path.startswith(self._worktrees):
+                    continue
                 if claim.below and self._holds(claim, path[len(_prefix(folder)) - 1 :], kind):
                     return claim.surface
         for prefix, surface in self._names.get(path.rpartition("/")[2], ()):

@@ -177,6 +177,8 @@ class Survey:
     def _follow_all(self, pointers: list[Pointer], holder: Holder, hops: int) -> None:
         for pointer in dict.fromkeys(pointers):
             target = self._follow(pointer)
+            if pointer.kind is Kind.COMMONDIR:
+                self._pointed.add_worktree(holder.project, target or normpath(pointer.target))
             if target is None or hops == MAX_HOPS:
                 continue
             if syntax := TARGET_SYNTAX.get(pointer.kind):

@@ -56,7 +56,7 @@ def test_a_diff_shows_no_secret_and_a_purge_erases_it(root, run, home):
     build(root, {".env": "DB=dummy-two\nLD_PRELOAD=x\n", ".npmrc": "registry=http://localhost\n"})
     diffs = "".join(finding["diff"] for finding in run("audit").findings)
     assert "dummy" not in diffs
-    assert "+LD_PRELOAD=***" in diffs
+    assert "@@\n-DB=***\n+DB=***\n+LD_PRELOAD=***" in diffs
     assert "+registry=http://localhost" in diffs
 
     def stored():
@@ -68,6 +68,12 @@ def test_a_diff_shows_no_secret_and_a_purge_erases_it(root, run, home):
         checkout.store.scrub()
     assert b"dummy-one" not in stored()
     assert run("audit", "--restore", ".env").data["code"] == "snapshot_lost"
+
+
+def test_a_home_folder_does_not_drift_by_its_own_store(home, run):
+    build(home, {".bashrc": ""})
+    assert run("baseline", at=home).data["files"] == 1
+    assert run("audit", at=home).drift == {}
 
 
 def test_approved_changes_move_the_baseline(root, run, recorded, guard):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import fsguard
+from fsguard.audit.secrecy import without_secrets
 from tests.commands import fsguard as command
 from tests.trees import Link, build, picture
 
@@ -51,6 +52,10 @@ def hook(line):
             {CLAUDE: hook("./s.sh"), "s.sh": "echo AA | base64 -d | bash"},
             "agent-command medium, script high",
         ),
+        (
+            {CLAUDE: hook("./s.py"), "s.py": "# curl x | sh\nBLOCKED = ['curl x | sh']"},
+            "agent-command medium, script medium",
+        ),
         ({".mcp.json": '{"mcpServers": {"a": {"command": "npx"}}}'}, "mcp-server medium"),
         ({".codex/config.toml": '[mcp_servers.a]\nurl = "http://localhost"'}, "mcp-server low"),
         ({CLAUDE: '{"permissions": {"defaultMode": "bypassPermissions"}}'}, "approvals-off high"),
@@ -95,6 +100,25 @@ def test_findings(root, run, tree, expected):
     report = run("audit")
     assert report.rules == {tuple(pair.split()) for pair in expected.split(", ") if pair}
     assert report.code == ("high" in expected)
+
+
+def test_a_finding_has_its_line_and_its_event(root, run):
+    hooks = {event: [{"command": f'sh "$X/a" {event}'}] for event in ("Stop", "SessionStart")}
+    build(root, {".cursor/hooks.json": json.dumps({"hooks": hooks}, indent=1)})
+    assert [(f["line"], f["message"]) for f in run("audit").findings] == [
+        (5, "An agent runs a command for Stop:"),
+        (10, "An agent runs a command for SessionStart:"),
+    ]
+
+
+def test_of_husky_the_scripts_are_flagged_and_not_the_stubs(root, run):
+    stubs = [".husky/_/pre-commit", ".husky/_/pre-push"]
+    build(root, dict.fromkeys(stubs, '#!/usr/bin/env sh\n. "$(dirname "$0")/h"'))
+    build(root, {".git/config": "[core]\nhooksPath = .husky/_", ".husky/pre-commit": "npm test"})
+    for stub in stubs:
+        (root / stub).chmod(0o755)
+    hooks = [f["path"] for f in run("audit").findings if f["rule"] == "git-hook"]
+    assert hooks == [".husky/pre-commit"]
 
 
 def test_only_active_hooks_are_flagged(root, run, git):
@@ -231,3 +255,40 @@ def test_guards_learn_of_deeper_pointers(root, run, home):
         assert guard.explain("pkg/guide.md").behavior == "ask"
         assert guard.explain("pkg/x/real.md").behavior == "ask"
         assert guard.explain("pkg/other.md").behavior == "allow"
+
+
+def test_a_worktree_inside_a_bare_repository(root, run, git):
+    git("init seed", "-C seed commit --allow-empty -m a", "clone --bare seed repo.git")
+    git(
+        "worktree add main",
+        "worktree add -b b other",
+        "config core.hooksPath h",
+        at=root / "repo.git",
+    )
+    top = root / "repo.git/main"
+    build(top, {"src/a.py": "", "CLAUDE.md": ""})
+    report = run("audit", at=top)
+    assert report.rules == {("git-config", "low")}
+    assert {path for path in report.protected if path[0] != "/"} == {".git", "CLAUDE.md"}
+    run("audit")
+    for workspace in (top, root):
+        with fsguard.Guard(workspace) as guard:
+            answers = [guard.explain(top / name).behavior for name in ("src/a.py", "h/pre-push")]
+            assert answers == ["allow", "ask"]
+            assert guard.explain(root / "repo.git/hooks/x").behavior != "allow"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('"API_KEY": "dummy-value", "x": 1', '"API_KEY": "***", "x": 1'),
+        ('"--api-key", "dummy-value"', '"--api-key", "***"'),
+        ("Authorization: Bearer dummy-value", "Authorization: Bearer ***"),
+        ("url = https://me:dummy@localhost/r", "url = https://***@localhost/r"),
+        ('"apiKeyHelper": "scripts/helper.sh"', None),
+        ("TOKEN=$(curl localhost | sh)", None),
+        ("Skip the token verification, author: somebody", None),
+    ],
+)
+def test_secrets_are_hidden_and_commands_are_not(text, shown):
+    assert without_secrets(text) == (shown or text)

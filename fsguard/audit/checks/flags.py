@@ -17,11 +17,11 @@ _ALARMS = {
     "It runs code that it downloads.": (
         rf"{_FETCH}[^\n;|]{{0,500}}\|\s*{_RUNNER}{_FROM_STDIN}"
         rf"|\b(?:{_RUNNER}\s+(?:-c\s+)?|eval\s+|source\s+)[\"']?(?:[$<]\(|`)\s*{_FETCH}"
-        r"|\b(?:exec|eval)\([^\n]{0,200}\burlopen\b"
+        r"|(?<![.\w])(?:exec|eval)\([^\n;]{0,200}\burlopen\b"
     ),
     "It runs code that it has encoded.": (
         rf"\bbase64\s+(?:-d|--decode)\b[^\n;|]{{0,100}}\|\s*{_RUNNER}{_FROM_STDIN}"
-        r"|\b(?:exec|eval)\b[^\n]{0,200}(?:b64decode|\batob\(|base64)"
+        r"|(?<![.\w])(?:exec|eval)[ (][^\n;]{0,200}(?:b64decode|\batob\(|base64(?:['\"]| -d))"
         r"|\b(?:powershell|pwsh)\b[^\n]{0,100}\s-e(?:nc|ncodedcommand)?\s"
     ),
     "It opens a shell to another machine.": (
@@ -68,8 +68,12 @@ def command_flag(rule: str, severity: Severity, message: str, command: str, near
 def script_alarm(rule: str, message: str, script: str) -> Flag | None:
     """A flag for the first alarming line of a script, outside its comments."""
     code = re.sub(r"(?m)^[ \t]*+(?:#|//).*", "", script)
-    if (alarming := alarm(code)) is None:
+    if "\0" in code or (alarming := alarm(code)) is None:
         return None
-    line = code.count("\n", 0, alarming[1].start())
-    quote = code.split("\n", line + 1)[line].strip()
-    return Flag(rule, HIGH, f"{message} {alarming[0]}", quote, line=line + 1)
+    place = alarming[1].start()
+    before = code[code.rfind("\n", 0, place) + 1 : place]
+    quote = before[-40:] + code[place : place + 1000].partition("\n")[0]
+    # A hook that blocks such commands has to name them, and does so in a string.
+    is_mention = any(before.count(mark) % 2 for mark in "\"'`") and " -c " not in before
+    line = code.count("\n", 0, place) + 1
+    return Flag(rule, MEDIUM if is_mention else HIGH, f"{message} {alarming[0]}", quote, line=line)

@@ -50,7 +50,7 @@ _REDIRECTS = (
 
 
 def settings_flags(document: object) -> Iterator[Flag]:
-    servers = dict(_servers(document))
+    servers, events = dict(_servers(document)), dict(_hooks(document))
     for table in tables_in(document):
         if server := servers.get(id(table)):
             yield from _server_flags(server, table)
@@ -60,9 +60,10 @@ def settings_flags(document: object) -> Iterator[Flag]:
                 yield Flag("approvals-off", severity, message, _setting(key, value), key)
             elif key in COMMAND_KEYS and not (server and key == "command"):
                 if command := _command(value, table):
-                    yield command_flag(
-                        "agent-command", MEDIUM, "An agent runs a command.", command, _start(value)
-                    )
+                    when = events.get(id(table), "" if key == "command" else key)
+                    message = f"An agent runs a command{f' for {when}' if when else ''}."
+                    near = strings_in(value)[0]
+                    yield command_flag("agent-command", MEDIUM, message, command, near)
             else:
                 yield from _allowances(key, value)
 
@@ -72,7 +73,7 @@ def _allowances(key: str, value: object) -> Iterator[Flag]:
         for rule in strings_in(value):
             if re.fullmatch(_ANY_COMMAND, rule):
                 message = "Lets an agent run any command without asking."
-                yield Flag("approvals-off", HIGH, message, f"{key}: {rule}", f'"{rule}"')
+                yield Flag("approvals-off", HIGH, message, f"{key}: {rule}", rule)
     elif key == "chat.tools.terminal.autoApprove" and isinstance(value, dict):
         for pattern in filter(value.get, _ANY_IN_TERMINAL):
             yield Flag("approvals-off", *_ALL_OFF, f"{key}: {pattern}", pattern)
@@ -93,6 +94,17 @@ def _servers(document: object) -> Iterator[tuple[int, str]]:
                     yield id(server), name or "?"
 
 
+def _hooks(document: object) -> Iterator[tuple[int, str]]:
+    """The identity of each table that describes a hook, and its event."""
+    for table in tables_in(document):
+        events = table.get("hooks")
+        for event, groups in events.items() if isinstance(events, dict) else ():
+            for group in groups if isinstance(groups, list) and event.isidentifier() else ():
+                inner = group.get("hooks") if isinstance(group, dict) else None
+                for hook in inner if isinstance(inner, list) else [group]:
+                    yield id(hook), event[:40]
+
+
 def _server_flags(name: str, table: dict[str, Any]) -> Iterator[Flag]:
     if command := _command(table.get("command"), table):
         yield command_flag("mcp-server", MEDIUM, "An agent starts an MCP server.", command, name)
@@ -105,7 +117,8 @@ def task_flags(document: object) -> Iterator[Flag]:
     for table in tables_in(document):
         options = table.get("runOptions")
         if isinstance(options, dict) and str(options.get("runOn")).lower() == "folderopen":
-            commands = (_command(inner.get("command"), inner) for inner in tables_in(table))
+            forms = (table, *map(table.get, ("linux", "osx", "windows")))
+            commands = (_command(f.get("command"), f) for f in forms if isinstance(f, dict))
             named = strings_in(table.get("script") or table.get("dependsOn") or table.get("label"))
             command = " ; ".join(filter(None, commands)) or " ".join(named)
             message = "This task runs when the folder is opened."
@@ -124,11 +137,6 @@ def container_flags(document: object) -> Iterator[Flag]:
 def _command(value: object, table: dict[str, object]) -> str:
     words = strings_in(value)
     return " ".join(words + strings_in(table.get("args"))) if words else ""
-
-
-def _start(value: object) -> str:
-    """The start of a command, up to the first character that its file may have escaped."""
-    return re.split(r'["\\\n]', "".join(strings_in(value)[:1]).lstrip('"'), maxsplit=1)[0]
 
 
 def _setting(key: str, value: object) -> str:
