@@ -6,6 +6,7 @@ from fsguard.api.pipeline import Pipeline
 from fsguard.fs.paths import StrPath
 from fsguard.staging import purge as purging
 from fsguard.staging.draft import Draft
+from fsguard.store import host_calls
 from fsguard.store.requests import expire, purge_requests
 
 
@@ -14,6 +15,7 @@ def collect_garbage(pipeline: Pipeline, quota: int | None, days: float | None) -
     with pipeline.ledger.lock:
         pipeline.recover()
         expire(store)
+        host_calls.expire(store, settings.quota_bytes // 4)
         pipeline.expire_abandoned()
         return pipeline.trim(
             settings.quota_bytes if quota is None else quota,
@@ -30,5 +32,6 @@ def purge(pipeline: Pipeline, draft: Draft, path: StrPath) -> int:
         names, erased = purging.purge(pipeline.ledger, paths)
         for name in names:
             purge_requests(store, name)
+        host_calls.purge(store, pipeline.roots, names)
         store.scrub()
     return erased
