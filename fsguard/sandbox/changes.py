@@ -69,14 +69,13 @@ class Changes:
             raise ConflictError(message, path=shown[0])
 
     def _enter(self, upper: Upper, path: str, folder: _Folder) -> None:
-        names = upper.names(path)
+        names = upper.listing(path)
         if folder.opaque:
-            for name in sorted(self._draft.listing(path).keys() - set(names)):
+            for name in sorted(self._draft.listing(path).keys() - names.keys()):
                 self._remove(join(path, name), folder)
         inner = []
-        for name in names:
+        for name, status in names.items():
             child = join(path, name)
-            status = upper.status(child)
             if stat.S_ISDIR(status.st_mode):
                 inner.append(partial(self._take_folder, upper, child, status, folder))
                 continue

@@ -29,8 +29,8 @@ def launch(
         from fsguard.sandbox import bubblewrap
 
         if not wanted.live:
-            modes = [os.fstat(folders.open(root)).st_mode for root in wanted.roots]
-            folder.add_layers(wanted.roots, modes)
+            for root in wanted.roots:
+                folder.add_layer(root, folders.open(root))
             _require_attributes(folder)
         return bubblewrap.run(argv, wanted, folder, folders, attendance)
     except OSError as error:

@@ -20,6 +20,7 @@ MAX_KEPT = 5
 
 _RUNS = "runs"
 _KEPT = "kept.json"
+_DEFAULT_ACL = "system.posix_acl_default"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
@@ -88,13 +89,15 @@ class RunFolder:
     def work(self, index: int) -> str:
         return f"{self.path}/work{index}"
 
-    def add_layers(self, roots: Sequence[str], modes: Sequence[int]) -> None:
-        self.roots = roots
-        for index, mode in enumerate(modes):
-            os.mkdir(self.work(index), 0o700)
-            os.mkdir(self.upper(index))
-            # The command sees this folder's mode as the root's.
-            os.chmod(self.upper(index), stat.S_IMODE(mode) | stat.S_IRWXU)
+    def add_layer(self, root: str, fd: int) -> None:
+        index = len(self.roots)
+        self.roots = [*self.roots, root]
+        os.mkdir(self.work(index), 0o700)
+        os.mkdir(upper := self.upper(index))
+        # The command sees this folder as the root, and what it makes there inherits from it.
+        os.chmod(upper, stat.S_IMODE(os.fstat(fd).st_mode) | stat.S_IRWXU)
+        with suppress(OSError):
+            os.setxattr(upper, _DEFAULT_ACL, os.getxattr(fd, _DEFAULT_ACL))
 
     def empty_file(self) -> str:
         os.close(syscalls.open_at(self._fd, "empty", os.O_RDONLY | os.O_CREAT))

@@ -11,13 +11,10 @@ from typing import NamedTuple, Self
 from fsguard.fs import syscalls
 from fsguard.fs.folders import Folders
 from fsguard.fs.metadata import Attributes, Metadata
-from fsguard.fs.reading import CHUNK_BYTES, chunks, list_folder, open_file
+from fsguard.fs.reading import CHUNK_BYTES, chunks, open_file
 from fsguard.fs.roots import Roots
 from fsguard.staging.looking import hash_of
 from fsguard.staging.steps import Entry
-
-# Content beyond this stays on the disk until it is committed.
-_MEMORY_BYTES = 32 << 20
 
 _OVERLAY = "user.overlay."
 _SET_ID = stat.S_ISUID | stat.S_ISGID
@@ -47,12 +44,26 @@ class _UpperFile(NamedTuple):
 
     folders: Folders
     path: str
+    plain: bool
+    """It has no other name, no attribute and no set-id bit, so that it can land as it is."""
+
+    def adopt(self, entry: Entry, folder: int, name: str) -> int | None:
+        """Give the file a name in the workspace, and open it. None if it has to be copied."""
+        if not self.plain or entry.metadata.owner is not None:
+            return None
+        self.folders.trim()
+        own_folder, own_name = self.folders.parent(self.path)
+        try:
+            os.link(own_name, name, src_dir_fd=own_folder, dst_dir_fd=folder, follow_symlinks=False)
+        except OSError:
+            return None
+        return syscalls.open_at(own_folder, own_name)
 
     def chunks(self) -> Iterator[bytes]:
         self.folders.trim()
-        fd, _ = open_file(self.folders, self.path)
+        fd, status = open_file(self.folders, self.path)
         try:
-            yield from chunks(fd)
+            yield from chunks(fd, 0, status.st_size)
         finally:
             os.close(fd)
 
@@ -65,7 +76,8 @@ class Upper:
         self._roots = Roots(folder)
         self._folders = Folders(self._roots)
         self._modes = modes
-        self._memory = 0
+        # The workspace gives new files its group, which those here do not have.
+        self._inherits = bool(self._roots.all[0].status.st_mode & stat.S_ISGID)
 
     def __enter__(self) -> Self:
         return self
@@ -77,17 +89,14 @@ class Upper:
     def _own(self, path: str) -> str:
         return self._roots.primary + path[len(self.root) :]
 
-    def names(self, path: str) -> list[str]:
+    def listing(self, path: str) -> dict[str, os.stat_result]:
         self._folders.trim()
-        return sorted(list_folder(self._folders, self._own(path)))
-
-    def status(self, path: str) -> os.stat_result:
-        self._folders.trim()
-        folder, name = self._folders.parent(self._own(path))
-        return os.lstat(name, dir_fd=folder)
+        folder = self._folders.open(self._own(path))
+        return {name: os.lstat(name, dir_fd=folder) for name in sorted(os.listdir(folder))}
 
     def read(self, path: str, status: os.stat_result) -> Written:
         own = self._own(path)
+        self._folders.trim()
         folder, name = self._folders.parent(own)
         kind, mode = stat.S_IFMT(status.st_mode), stat.S_IMODE(status.st_mode)
         if kind == stat.S_IFLNK:
@@ -111,21 +120,22 @@ class Upper:
                 return Written(entry, copied_up, opaque)
             # Outside the sandbox, such a program would lend its owner's rights to anybody.
             metadata = Metadata(mode & ~_SET_ID, None, attributes)
-            return Written(self._file(fd, own, status, metadata), copied_up)
+            plain = (
+                not (names or self._inherits) and status.st_nlink == 1 and path not in self._modes
+            )
+            content = _UpperFile(self._folders, own, plain and not mode & _SET_ID)
+            digest, size = _hash(fd, status.st_size)
+            entry = Entry("file", digest, size, metadata, content, 0, False, status.st_mtime_ns)
+            return Written(entry, copied_up)
         finally:
             os.close(fd)
 
-    def _file(self, fd: int, own: str, status: os.stat_result, metadata: Metadata) -> Entry:
-        content: bytes | _UpperFile
-        size = status.st_size
-        if size <= CHUNK_BYTES and self._memory < _MEMORY_BYTES:
-            content = b"".join(chunks(fd, 0, size))
-            digest, size = sha256(content).hexdigest(), len(content)
-            self._memory += size
-        else:
-            content = _UpperFile(self._folders, own)
-            digest, size = hash_of(fd)
-        return Entry("file", digest, size, metadata, content, 0, False, status.st_mtime_ns)
+
+def _hash(fd: int, size: int) -> tuple[str, int]:
+    if size > CHUNK_BYTES:
+        return hash_of(fd)
+    data = os.read(fd, size)
+    return (sha256(data).hexdigest(), size) if len(data) == size else hash_of(fd)
 
 
 def _attributes(fd: int, names: list[str]) -> Attributes:
