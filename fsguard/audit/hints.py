@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import queue
+import threading
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -31,11 +32,13 @@ class Hints(events.FileSystemEventHandler):
         self._queue: queue.SimpleQueue[Hint | None] = queue.SimpleQueue()
         self._observer = Observer()
         self._complaints = _Complaints(self)
+        self._excepthook = threading.excepthook
 
     def start(self, tops: Iterable[str]) -> None:
         # It warns of its own bookkeeping when a new folder is moved at once.
         warnings.filterwarnings("ignore", category=RuntimeWarning, module="watchdog")
         logging.getLogger("watchdog").addHandler(self._complaints)
+        threading.excepthook = lambda crash: self.fail(crash.exc_value or crash.exc_type())
         try:
             for top in tops:
                 self._observer.schedule(self, top, recursive=True, event_filter=_WANTED)
@@ -45,6 +48,7 @@ class Hints(events.FileSystemEventHandler):
 
     def stop(self) -> None:
         self._observer.stop()
+        threading.excepthook = self._excepthook
         logging.getLogger("watchdog").removeHandler(self._complaints)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
@@ -69,8 +73,6 @@ class Hints(events.FileSystemEventHandler):
         with suppress(queue.Empty):
             self._queue.put(self._queue.get(timeout=max(seconds, 0)))
             return True
-        if self.failure is None and not all(e.is_alive() for e in self._observer.emitters):
-            self.failure = "the thread that reads events has stopped"
         return False
 
     def take(self) -> set[Hint]:

@@ -10,7 +10,7 @@ from fsguard.audit.tracking import Drift
 from fsguard.audit.versions import content
 from fsguard.errors import GuardError, os_failure
 from fsguard.fs.paths import ancestors, is_within
-from fsguard.fs.walker import resolve
+from fsguard.fs.walker import checked_text, resolve
 from fsguard.receipts import Receipt
 from fsguard.store.packs import lost_snapshot
 
@@ -23,7 +23,7 @@ def select(checkout: Checkout, drifts: Sequence[Drift], typed: Sequence[str]) ->
     """The drift at or under each of these paths."""
     chosen: dict[str, Drift] = {}
     for text in typed:
-        path = checkout.roots.absolute(text.removeprefix("./").rstrip("/") or ".")
+        path = checkout.roots.absolute(checked_text(text).removeprefix("./").rstrip("/") or ".")
         found = [drift for drift in drifts if is_within(drift.path, path)]
         if not found:
             path = resolve(checkout.roots, text, checkout.folders.probe, follow=False).path

@@ -160,6 +160,7 @@ def test_restore_asks_and_can_be_undone(root, run, recorded, guard):
     assert contents(root)["elsewhere/a.md"] == "b\n"
     assert run("audit").code == 0
     assert run(*words).data["code"] == "no_drift"
+    assert run("audit", "--restore", "").data["code"] == "bad_path"
     guard.undo()
     assert picture(root) == drifted
 

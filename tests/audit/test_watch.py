@@ -115,6 +115,16 @@ def test_it_ends_with_an_error_if_the_workspace_goes(root):
         assert watch.process.wait(30) == 5
 
 
+def test_a_linked_worktree_is_watched_with_what_it_shares(root, git):
+    git("init", "commit --allow-empty -m a", "worktree add ../work")
+    with Watch(root.parent / "work") as watch:
+        git("commit --allow-empty -m b", at=root.parent / "work")
+        build(root, {"CLAUDE.md": "", ".git/hooks/pre-push": ""})
+        watch.until(BY_EVENT, change="added")
+        assert watch.stop() == 0
+    assert watch.changes == [("added", f"{root}/.git/hooks/pre-push")]
+
+
 def test_the_live_view(root):
     person = seat("watch", cwd=root).wait_for("Watching 0 protected files")
     build(root, {"[red]\x1b[2J/CLAUDE.md": ""})

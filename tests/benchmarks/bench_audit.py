@@ -13,7 +13,9 @@ from tests.watching import Watch
 WORDS = "api core util model view test data index client server parse render config store".split()  # noqa: SIM905
 ENDINGS = (".py", ".ts", ".tsx", ".js", ".json", ".md", ".go", ".css", ".d.ts", ".png")
 FILES_IN_A_FOLDER = 12
-IDLE_SECONDS = 20
+
+# Long enough to take in a rescan.
+IDLE_SECONDS = 60
 
 
 def plant(root, files):
