@@ -171,7 +171,8 @@ class AsyncGuard(_AsyncOperations[Guard]):
         except asyncio.CancelledError:
             cancel.set()
             running.cancel()
-            return await running
+            await running
+            raise
 
     async def close(self) -> None:
         await asyncio.to_thread(self._inner.close)

@@ -81,12 +81,14 @@ def _needed(wanted: Confinement, covers: list[str]) -> list[str]:
 
 
 def _caches(wanted: Confinement) -> Iterator[tuple[str, str]]:
+    changeable = (*wanted.roots, *wanted.writable)
     for variable, default in _CACHES.items():
-        path = os.path.abspath(wanted.environment.get(variable) or os.path.expanduser(default))
-        changeable = (*wanted.roots, *wanted.writable)
-        if not within_any(path, changeable):
+        named = os.environ.get(variable)
+        path = os.path.abspath(named or os.path.expanduser(default))
+        # A folder that the caller names for one command is not ours to uncover.
+        if wanted.environment.get(variable) == named and not within_any(path, changeable):
             path = os.path.realpath(path)
-            if not within_any(path, (*changeable, *wanted.hidden)):
+            if path not in _SCRATCH and not within_any(path, (*changeable, *wanted.hidden)):
                 yield variable, path
 
 

@@ -40,7 +40,7 @@ def test_json_and_dry_run(root):
 @pytest.mark.parametrize(
     ("words", "code"),
     [
-        (["no-such-program"], 127),
+        (["./no-such-program"], 127),
         (["sh", "-c", "kill -9 $$"], 137),
         ([], 125),
         (["--no-such-option", "--", "true"], 125),

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import termios
 import tty
 import uuid
@@ -102,6 +103,14 @@ def test_caches_can_be_written_and_stay_as_they_were(guard, home, live):
         live=live,
     )
     assert os.listdir(home / ".cache") == ["old"]
+
+
+def test_a_variable_cannot_uncover_a_folder(guard, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as covered:
+        script = f"test -d {covered}"
+        assert is_stopped(guard, script, env={"XDG_CACHE_HOME": covered})
+        monkeypatch.setenv("PATH", f"{covered}/bin:{os.environ['PATH']}")
+        sh(guard, script)
 
 
 @both_ways

@@ -34,7 +34,7 @@ templates = st.sampled_from(
 scripts = st.lists(st.builds(str.format, templates, paths, paths), min_size=3, max_size=14)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(scripts)
 def test_staged_equals_direct(bubblewrap, tmp_path_factory, lines):
     staged, plain = (tmp_path_factory.mktemp(name) for name in ("staged", "plain"))

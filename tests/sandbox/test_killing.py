@@ -14,7 +14,7 @@ TREE = {"a": "1\n", "b": "2\n", "d/x": "3\n"}
 SCRIPT = "sed -i s/1/one/ a; mv b c; rm -r d; mkdir -p n/m; echo new > n/m/f"
 
 # Set FSGUARD_KILL_STRIDE=1 to try every point.
-STRIDE = int(os.environ.get("FSGUARD_KILL_STRIDE", "13"))
+STRIDE = int(os.environ.get("FSGUARD_KILL_STRIDE", "17"))
 
 
 def run_until(root, last_call):

@@ -155,6 +155,12 @@ def test_what_would_be_dangerous_outside_does_not_land(guard, root, home):
     assert result.skipped == ("pipe",)
 
 
+def test_landed_files_share_nothing(guard, root):
+    sh(guard, "echo x > a; ln a b; echo y > c; mv c d")
+    assert [(root / name).stat().st_nlink for name in "abd"] == [1, 1, 1]
+    assert not any(xattr.listxattr(root / name) for name in "abd")
+
+
 def test_locked_files_and_folders_land_as_they_were_left(guard, root):
     sh(guard, "mkdir -p d/e; echo x > d/e/f; echo y > w; chmod 200 w; chmod 555 d/e d")
     assert [stat.S_IMODE((root / n).stat().st_mode) for n in ("d", "d/e", "w")] == [
