@@ -164,7 +164,8 @@ class Commit:
                 raise self._conflict(path)
         finally:
             # It has left `path`, so a rollback must not put anything back into it by that name.
-            self.folders.release(path)
+            if held is not None:
+                self.folders.release(path)
 
     def _check_parked(self, spare: str, path: str, before: Entry) -> None:
         if not unchanged(look(self.folders, spare), before):
