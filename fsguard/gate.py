@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fsguard.approval.desk import Desk
     from fsguard.judging.tools import ToolJudge
     from fsguard.policy.tools import Tool
+    from fsguard.settings.scopes import CarriedScopes
 
 
 class Gate:
@@ -117,6 +118,12 @@ class Gate:
     def scope(self, **rules: Sequence[str]) -> AbstractContextManager[None]:
         """Add `allow`, `ask` or `deny` rules for the calls that this thread or task makes."""
         return self._live.scope(rules)
+
+    def carry_scopes(self) -> CarriedScopes:
+        """For a change that is drafted in several calls, and decided after them."""
+        from fsguard.settings.scopes import CarriedScopes
+
+        return CarriedScopes(self._live)
 
     def remember(self, *rules: str, behavior: str = "allow", source: str = "session") -> bool:
         """Add rules to one source, at once. Returns whether they also reached the disk."""

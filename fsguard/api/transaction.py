@@ -21,6 +21,7 @@ class Transaction(Operations[None]):
         self._action = action
         self._draft: Draft | None = Draft(pipeline.roots)
         self._receipt: Receipt | None = None
+        self._scopes = pipeline.gate.carry_scopes()
 
     @property
     def receipt(self) -> Receipt:
@@ -39,7 +40,8 @@ class Transaction(Operations[None]):
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             if kind is None:
-                self._receipt = self._pipeline.submit(self._action, None, self._view())
+                with self._scopes.in_force():
+                    self._receipt = self._pipeline.submit(self._action, None, self._view())
         finally:
             self._draft = None
 
@@ -68,6 +70,7 @@ class Transaction(Operations[None]):
         try:
             with draft.folders:
                 self._pipeline.plan(draft, planner)
+            self._scopes.note()
         except BaseException:
             # A caller may go on after an operation that did nothing, but not after half of one.
             if draft.revision != revision:

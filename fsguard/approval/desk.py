@@ -22,7 +22,7 @@ from fsguard.approval.context import (
 from fsguard.approval.referee import Referee
 from fsguard.approval.request import Request, describe, fingerprint, paths_of
 from fsguard.approval.standing import Standing, answered, session_grants
-from fsguard.errors import ApprovalRequiredError
+from fsguard.errors import ApprovalRequiredError, ConfigError
 from fsguard.policy.calls import Call, Decision
 from fsguard.policy.suggestions import suggested_rules
 from fsguard.policy.terms import Answerer
@@ -123,7 +123,10 @@ class Desk:
             return self.standing.grant_for_session(call)
         live = self.referee.live
         rules = suggested_rules(call, ask, live.stance.display)
-        return bool(rules) and live.remember(rules, "allow", source)
+        try:
+            return bool(rules) and live.remember(rules, "allow", source, [call.tool])
+        except ConfigError:
+            return False
 
     def _leave_pending(self, call: Call, ask: Decision) -> ApprovalRequiredError:
         referee = self.referee

@@ -52,7 +52,7 @@ class Referee:
     def subject(self, call: Call) -> str:
         """What the call is about. A command's arguments stay out: they can be a file's content."""
         if call.script:
-            return ", ".join(dict.fromkeys(p.program for p in call.script.parts if p.words))
+            return ", ".join(dict.fromkeys(p.program for p in call.script.parts if p.is_named))
         targets, display = call.writes or call.reads, self.live.stance.display
         if len(targets) == 1:
             return display(targets[0].path)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from fsguard.policy.calls import Call, Decision
 
@@ -58,8 +59,12 @@ def describe(call: Call) -> str:
     if call.proposal:
         return call.proposal.diff()
     if call.script:
-        return f"$ {call.script.text}\n"
-    return f"{call.tool} {_input_text(call, indent=2)}\n" if call.input else ""
+        # The approval is for these too.
+        said = (call.script.text, "")
+        given = {"cwd": call.cwd, **call.input}.items()
+        rest = {key: value for key, value in given if key != "command" and value not in said}
+        return f"$ {call.script.text}\n" + (f"{_as_text(rest)}\n" if rest else "")
+    return f"{call.tool} {_as_text(call.input, indent=2)}\n" if call.input else ""
 
 
 def fingerprint(call: Call) -> str:
@@ -67,9 +72,11 @@ def fingerprint(call: Call) -> str:
     if call.proposal:
         what: object = call.proposal.fingerprint()
     else:
-        what = [_input_text(call), paths_of(call), call.confined, call.cwd]
+        what = [_as_text(call.input), paths_of(call), call.confined, call.cwd]
     return hashlib.sha256(json.dumps([call.tool, what]).encode()).hexdigest()
 
 
-def _input_text(call: Call, indent: int | None = None) -> str:
-    return json.dumps(dict(call.input), indent=indent, default=repr, ensure_ascii=False)
+def _as_text(fields: Mapping[str, Any], indent: int | None = None) -> str:
+    """A model that repeats a call may give its fields in another order."""
+    ordered = dict(sorted(fields.items(), key=lambda field: str(field[0])))
+    return json.dumps(ordered, indent=indent, default=repr, ensure_ascii=False)

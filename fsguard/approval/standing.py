@@ -99,8 +99,10 @@ def _covered(call: Call, held: Sequence[Grant], stance: Stance) -> bool:
     named = ("shell", call.script.text) if call.script else ("tool", call.tool)
     if any((grant.kind, grant.subject) == named for grant in held):
         # The text is granted, but not wherever its paths may have come to lead.
-        rest = rest._replace(tool="", capability=Capability.REVERSIBLE_LOCAL, script=None)
-        return not evaluate(rest, stance._replace(mode=Mode.ACCEPT_EDITS)).immune
+        capability = Capability.REVERSIBLE_LOCAL if writes else Capability.READ_ONLY
+        rest = rest._replace(tool="", capability=capability, script=None)
+        decision = evaluate(rest, stance._replace(mode=Mode.ACCEPT_EDITS))
+        return not (decision.immune or decision.behavior == "deny")
     if (len(writes), len(reads)) == (len(needed), len(call.reads)):
         return False
     if _is_about_files(call) and not (writes or reads):

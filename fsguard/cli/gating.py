@@ -91,6 +91,7 @@ def require_person(question: str | list[str], shown: str = "") -> None:
     with terminal:
         terminal.show_diff(shown)
         lines = "\n".join(map(printable, [question] if isinstance(question, str) else question))
+        terminal.discard_keys()
         reply = terminal.read_line(f"{lines} [y/N] ")
     if (reply or "").lower() not in ("y", "yes"):
         raise DeniedError("The answer was no, so nothing changed.", code="declined")

@@ -51,7 +51,8 @@ def run_session(args: Namespace) -> int:
     if args.json:
         print_json(details)
         return 0
-    details |= {"created": when(details["created"]), "mode": details["mode"] or "from the settings"}
+    details |= {key: when(details[key]) for key in ("created", "expires")}
+    details["mode"] = details["mode"] or "from the settings"
     for key, value in details.items():
         if isinstance(value, dict):
             value = ", ".join(f"{name} = {item}" for name, item in value.items()) or "none"

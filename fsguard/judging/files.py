@@ -59,6 +59,8 @@ class FileJudge:
     ) -> Call:
         protection, own = self.protection, self.live.protect
         protection.refresh()
+        if own and targets:
+            own.follow_links()
         barred = None
         protected = []
         for target in targets:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import stat
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from fsguard.errors import GuardError, os_failure
+from fsguard.errors import EscapeError, GuardError, os_failure
 from fsguard.fs import syscalls
 from fsguard.fs.folders import Folders
 from fsguard.fs.paths import StrPath
@@ -62,28 +63,44 @@ class _Draft:
         self.input: dict[str, Any] = {}
         self.writes: list[Target] = []
         self.reads: list[Target] = []
+        self.beyond: list[Target] = []
+        """What a command reads outside the roots, which only a rule can object to."""
+        self.size = 0
         self.concerns: list[Concern] = []
         self.script: Script | None = None
         self.verdict: tuple[Behavior, str] | None = None
 
     def take_input(self, given: Mapping[str, Any]) -> None:
         tool = self.tool
-        if not isinstance(given, Mapping):
-            raise GuardError(f"The input of {tool.name} is not a mapping.", code="bad_input")
-        # A copy, so that nothing can change between the answer and the execution.
-        self.input = deepcopy(dict(given))
+        self._adopt(given)
         if tool.check:
             self._check()
         if tool.needs_person:
             self.concerns.append(Concern("needs_person", f"{tool.name} needs a person.", True))
         for field in tool.reads:
-            self.reads.append(self._target(self.input.get(field) or ".", writing=False))
+            target = self._target(self.input.get(field) or ".", writing=False)
+            if target.kind == "folder":
+                # The tool will look inside, so a rule for all that is there applies.
+                inside = (f"{path}/*" for path in (target.path, *target.aliases))
+                target = target._replace(aliases=(*target.aliases, *inside))
+            self.reads.append(target)
             self.input[field] = self.reads[-1].path
         for field in tool.writes:
             self.writes.append(self._target(self.input.get(field), writing=True))
             self.input[field] = self.writes[-1].path
         if tool.command:
             self.take_command(self.input.get(tool.command), redirects=True)
+
+    def _adopt(self, given: object) -> None:
+        """Take a copy, so that nothing can change between the answer and the execution."""
+        try:
+            if not isinstance(given, Mapping):
+                raise TypeError
+            json.dumps(dict(given), default=id)
+            self.input = deepcopy(dict(given))
+        except (TypeError, ValueError, RecursionError) as error:
+            message = f"The input of {self.tool.name} is not a mapping of plain data."
+            raise GuardError(message, code="bad_input") from error
 
     def _check(self) -> None:
         assert self.tool.check
@@ -92,7 +109,7 @@ class _Draft:
         except Exception as error:
             behavior, message, replacement = "deny", f"The check failed: {error!r}.", None
         if replacement is not None:
-            self.input = deepcopy(dict(replacement))
+            self._adopt(replacement)
         message = message or f"{self.tool.name}'s own check says {behavior}."
         if behavior == "ask":
             self.concerns.append(Concern("tool_check", message, False))
@@ -101,7 +118,7 @@ class _Draft:
 
     def take_command(self, command: object, redirects: bool) -> None:
         self.script = split(command)
-        for redirect in self.script.redirects if redirects else ():
+        for redirect in (*self.script.redirects, *self.script.printed) if redirects else ():
             if redirect.paths:
                 self._take_redirect(redirect)
             elif redirect.writes:
@@ -112,10 +129,13 @@ class _Draft:
         likeliest, *others = map(self._once_folders_exist, redirect.paths)
         try:
             target = self._target(likeliest, writing=redirect.writes)
-        except GuardError:
-            # The command could as well open the file itself, which no rule would see.
+        except GuardError as error:
             if redirect.writes:
                 raise
+            # The command could as well open the file itself, so this alone is no reason to refuse.
+            if isinstance(error, EscapeError):
+                typed = os.path.join(self.files.roots.primary, self.cwd, likeliest)
+                self.beyond.append(Target(error.leads_to, (os.path.normpath(typed),)))
             return
         for other in others:
             try:
@@ -149,6 +169,8 @@ class _Draft:
         if writing and status and not folder and not status.st_mode & stat.S_IWUSR:
             self.concerns.append(Concern("read_only_file", f"{shown} is read-only.", False))
         content = str(self.input.get("content", ""))
+        if writing and not (folder or self.script):
+            self.size += _size_after(self.input, status.st_size if status else 0)
         start = None if folder else lambda: content[:4096].encode(errors="replace")
         return Target(found.path, found.aliases, "folder" if folder else "file", start)
 
@@ -160,12 +182,14 @@ class _Draft:
                 capability = Capability.IRREVERSIBLE_EXTERNAL
         elif self.writes:
             capability = max(capability, Capability.REVERSIBLE_LOCAL, key=RANK.__getitem__)
-        call = self.files.edit_call(self.writes, self.folders, files=len(self.writes))
+        call = self.files.edit_call(
+            self.writes, self.folders, files=len(self.writes), size=self.size
+        )
         bars = [call.barred, *(self.files.read_call(target).barred for target in self.reads)]
         return call._replace(
             tool=self.tool.name,
             capability=capability,
-            reads=self.reads,
+            reads=self.reads + self.beyond,
             barred=next(filter(None, bars), None),
             concerns=self.concerns,
             input=self.input,
@@ -178,3 +202,14 @@ class _Draft:
 
     def barred_by(self, error: GuardError) -> Call:
         return self.call()._replace(barred=Reason(error.code, error.message, error.path))
+
+
+def _size_after(given: Mapping[str, Any], before: int) -> int:
+    """What a file will hold, as far as Claude Code's fields tell."""
+
+    def size(field: str) -> int:
+        return len(str(given.get(field, "")).encode(errors="replace"))
+
+    if "content" in given:
+        return size("content")
+    return max(before - size("old_string"), 0) + size("new_string")

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
-from fsguard.errors import ConfigError
+from fsguard.fs.paths import ancestors
+from fsguard.policy.globs import Effort, Glob
 from fsguard.policy.targets import Target
 from fsguard.protection.spelling import fold, fold_case
 
 T = TypeVar("T")
 
-MAX_PATTERN = 1024
 
-# pathspec's expressions backtrack, at a cost that grows with each wildcard.
-MAX_STARS_IN_A_NAME = 4
-MAX_DOUBLE_STARS = 3
+class Detours(NamedTuple):
+    """The links among the paths that patterns name outright."""
+
+    names: dict[str, list[str]]
+    """For a real path, the named ones that lead there."""
+
+    links: dict[str, str]
+    """For a link, the first named path that passes it."""
 
 
 class Places(NamedTuple):
@@ -30,80 +36,14 @@ class Places(NamedTuple):
     locate: Callable[[str], str] = str
     """Finds the real path of a folder outside the workspace."""
 
-
-def check_pattern(pattern: str) -> None:
-    """Raise `ConfigError` if a pattern could never match."""
-    names = pattern.removeprefix("./").strip("/").split("/")
-    fault = ""
-    if not pattern.strip() or names in ([""], ["."]):
-        fault = "names nothing. Write ** for everything"
-    elif len(pattern) > MAX_PATTERN:
-        fault = f"is longer than the limit of {MAX_PATTERN:,} characters"
-    elif {"", ".", ".."} & set(names) or "\0" in pattern:
-        fault = "is not a plain path. Outside the workspace, start with // or ~/"
-    elif names.count("**") > MAX_DOUBLE_STARS or any(
-        name.count("*") > MAX_STARS_IN_A_NAME for name in names
-    ):
-        fault = f"is past the limit of {MAX_STARS_IN_A_NAME} * in a name or {MAX_DOUBLE_STARS} **"
-    elif re.search(r"\\\w", pattern.replace("\\\\", "")):
-        fault = "has a backslash between names. Write /"
-    elif ("[" in pattern or "\\" in pattern) and Glob(pattern).expression is None:
-        fault = "has a broken [ or \\. Put \\ before one that is meant literally"
-    if fault:
-        raise ConfigError(f"The pattern {pattern[:80]!r} {fault}.")
-
-
-class Glob:
-    """One gitignore pattern, with the `!` patterns that follow it. Compiled on first use."""
-
-    def __init__(self, text: str, exceptions: Sequence[str] = ()) -> None:
-        self.text = text
-        self._exceptions = [Glob(exception) for exception in exceptions]
-
-    @cached_property
-    def expression(self) -> re.Pattern[str] | None:
-        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-        text = f"\\{self.text}" if self.text.startswith(("#", "!")) else self.text
-        # pathspec would take this ending for the folder itself, and so match the files in it.
-        text = f"{text}*/" if text.endswith("/**/") else text
-        try:
-            source, _ = GitIgnoreSpecPattern.pattern_to_regex(text.replace("\n", "\0"))
-            return re.compile(source) if isinstance(source, str) else None
-        except (ValueError, re.error):
-            return None
-
-    def matches(self, path: str, is_folder: bool) -> bool:
-        if not self._find(path, is_folder):
-            return False
-        if not self._exceptions:
-            return True
-        # As in git, an exception cannot reopen what is under a folder that still matches.
-        folders = [(path[: slash.start()], True) for slash in re.finditer("/", path)]
-        return any(
-            self._names_itself(*place)
-            and not any(e._names_itself(*place) for e in self._exceptions)
-            for place in (*folders, (path, is_folder))
-        )
-
-    def _find(self, path: str, is_folder: bool) -> re.Match[str] | None:
-        slash = "/" if is_folder and self.text.endswith("/") else ""
-        # pathspec's wildcards miss a newline, and no path holds a NUL.
-        return self.expression.search(path.replace("\n", "\0") + slash) if self.expression else None
-
-    def _names_itself(self, path: str, is_folder: bool) -> bool:
-        """Whether the pattern matches this very path, and not just a folder above it."""
-        found = self._find(path, is_folder)
-        # pathspec ends its match early for these, which hold at every depth below.
-        if found and re.fullmatch(r"(.*/)?\*\*/?|(\*\*/)?\*/?", self.text):
-            return is_folder or not self.text.endswith("/")
-        return bool(found and found.end() >= len(path))
+    link_finder: Callable[[Collection[str]], Callable[[], Detours]] | None = None
+    """Makes a function that tells where some paths in the workspace lead at present."""
 
 
 class Pattern(NamedTuple, Generic[T]):
     text: str
     value: T
-    exceptions: Sequence[str] = ()
+    exceptions: tuple[str, ...] = ()
     base: str | None = None
     """What a leading slash stands for, if not the workspace."""
 
@@ -136,27 +76,64 @@ class PatternSet(Generic[T]):
         self._wide = wide
         self._values: list[T] = []
         by_prefix: dict[str, list[_Entry]] = {}
+        self._named: dict[str, int] = {}
+        self._on_the_way: dict[str, int] = {}
+        # Most patterns of a list have the same exceptions.
+        glob = cache(Glob)
+        globs = cache(lambda texts, spell: [glob(spell(text)) for text in texts])
         for order, pattern in enumerate(patterns):
             self._values.append(pattern.value)
             for base, text in _anchored(pattern, places, wide):
                 prefix = base.rstrip("/") + "/"
-                folded = Glob(fold_case(text), [*map(fold_case, pattern.exceptions)])
-                entry = _Entry(
-                    order, prefix, Glob(text, pattern.exceptions), folded, _words(folded)
-                )
+                exact = Glob(text, globs(pattern.exceptions, str))
+                folded = Glob(fold_case(text), globs(pattern.exceptions, fold_case))
+                entry = _Entry(order, prefix, exact, folded, _words(folded))
                 for spelling in {fold_case(prefix), fold(prefix)}:
                     by_prefix.setdefault(spelling, []).append(entry)
+                if wide:
+                    self._note_literal_start(prefix, text, order)
         self._indexes = [(prefix, *_index(entries)) for prefix, entries in by_prefix.items()]
+        finder = places.link_finder
+        self._find_links = finder(self._named) if finder and self._named else None
+        self._detours = Detours({}, {})
 
-    def first(self, target: Target) -> T | None:
-        """The value of the earliest pattern that matches the target or one of its aliases."""
-        found = self._earliest(target.path, target.kind != "file")
+    def _note_literal_start(self, prefix: str, text: str, order: int) -> None:
+        names = text.removeprefix("**/").strip("/").split("/")
+        if literal := list(takewhile(frozenset("*?[\\").isdisjoint, names)):
+            named = prefix + "/".join(literal)
+            self._named.setdefault(named, order)
+            holder = named if len(literal) < len(names) else named.rpartition("/")[0]
+            self._on_the_way.setdefault(f"{fold(holder)}/", order)
+
+    def follow_links(self) -> None:
+        """Take in where the paths that the patterns name lead now. Once for each operation."""
+        if self._find_links:
+            self._detours = self._find_links()
+
+    def first(self, target: Target, *, writing: bool = False) -> T | None:
+        """The value of the earliest pattern that matches the target under any of its names."""
+        path, is_folder = target.path, target.kind != "file"
+        found = self._earliest(path, is_folder)
         for alias in target.aliases:
-            found = min(found, self._earliest(alias, target.kind != "file"))
+            found = min(found, self._earliest(alias, is_folder))
+        if names := self._detours.names:
+            for real in names.keys() & {path, *ancestors(path)}:
+                for named in names[real]:
+                    found = min(found, self._earliest(named + path[len(real) :], is_folder))
+        if writing and target.kind == "link":
+            found = min(found, self._earliest_through(path))
         return self._values[found] if found < len(self._values) else None
 
+    def _earliest_through(self, link: str) -> int:
+        """To make or remove a link on a pattern's way is to change all that lies behind it."""
+        start = f"{fold(link)}/"
+        orders = [order for way, order in self._on_the_way.items() if way.startswith(start)]
+        if named := self._detours.links.get(link):
+            orders.append(self._named[named])
+        return min([self._earliest(f"{link}/*", False), *orders])
+
     def _earliest(self, path: str, is_folder: bool) -> int:
-        best = len(self._values)
+        best, effort = len(self._values), Effort()
         posix, windows = fold_case(path), fold(path)
         for spelling in (posix,) if posix == windows else (posix, windows):
             for prefix, by_word, by_fragment in self._indexes:
@@ -169,8 +146,11 @@ class PatternSet(Generic[T]):
                     candidates += [entry for entry in by_word[word] if entry.words <= words]
                 for order, start, exact, folded, _ in candidates:
                     if order < best and (
-                        (self._wide and folded.matches(relative, is_folder))
-                        or (path.startswith(start) and exact.matches(path[len(start) :], is_folder))
+                        (self._wide and folded.matches(relative, is_folder, effort))
+                        or (
+                            path.startswith(start)
+                            and exact.matches(path[len(start) :], is_folder, effort)
+                        )
                     ):
                         best = order
         return best

@@ -60,10 +60,10 @@ _EXTERNAL = {
     "gem": "push|yank",
     "docker podman buildah helm oras nuget": "push|(image|manifest|compose) push",
     "dotnet": "nuget push",
-    "mvn mvnw": r"(\S+ )*deploy",
-    "gradle gradlew": r"(\S+ )*publish",
     "mail mailx sendmail msmtp": "",
 }
+# Build tools take their goals anywhere among their arguments.
+_EXTERNAL_GOALS = {"mvn": "deploy", "mvnw": "deploy", "gradle": "publish", "gradlew": "publish"}
 _EXTERNAL_BY_PROGRAM = {name: how for names, how in _EXTERNAL.items() for name in names.split()}
 
 
@@ -135,6 +135,8 @@ def without_leading_options(words: Sequence[str]) -> list[str]:
 def external_action(words: Sequence[str]) -> str | None:
     """The name of what this command does, if it pushes, publishes or sends."""
     program, *rest = without_leading_options(words)
+    if goal := _EXTERNAL_GOALS.get(program):
+        return f"{program} {goal}" if any(w.rpartition(":")[2] == goal for w in rest) else None
     if program not in _EXTERNAL_BY_PROGRAM:
         return None
     if program == "docker" and "--push" in rest:

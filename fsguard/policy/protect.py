@@ -16,7 +16,9 @@ class ProtectedPatterns:
             for place, exceptions in with_exceptions(texts)
         ]
         self._patterns = PatternSet(patterns, places, wide=True)
+        self.follow_links = self._patterns.follow_links
+        self.follow_links()
 
     def match(self, target: Target) -> str | None:
         """A pattern that protects the target."""
-        return self._patterns.first(target)
+        return self._patterns.first(target, writing=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from fsguard.errors import ConfigError
-from fsguard.policy.patterns import check_pattern
+from fsguard.policy.globs import check_pattern
 from fsguard.policy.terms import NEVER_AUTOMATIC, Behavior, Capability, Source, one_of
 
 CAPABILITY = "Capability"
@@ -35,6 +35,9 @@ class Rule(NamedTuple):
     file: str | None = None
     base: str | None = None
     """What a leading slash stands for, if not the workspace."""
+
+    group: int = 0
+    """Tells apart the lists of one source, since a `!` rule acts on its own list alone."""
 
 
 def parse_rule(
@@ -66,13 +69,18 @@ def parse_rule(
     return Rule(behavior, text, tool, specifier, source, file)
 
 
+def is_own_tool(tool: str) -> bool:
+    """Whether a rule for this tool passes only where a runtime or the setting `tools` names it."""
+    return not (tool in KNOWN_TOOLS or tool.startswith("mcp__") or "*" in tool)
+
+
 def _check_tool(tool: str, behavior: Behavior, tools: Collection[str] | None) -> None:
     if "*" in tool:
         if behavior is Behavior.ALLOW and not re.match(r"mcp__[^*]+__", tool):
             raise ConfigError(
                 f"An allow rule cannot match the tools {tool}.", next_step="Name each tool."
             )
-    elif tools is not None and not tool.startswith("mcp__"):
+    elif tools is not None and is_own_tool(tool) and tool not in tools:
         try:
             one_of((*KNOWN_TOOLS, *tools), tool, "tool")
         except ConfigError as error:

@@ -53,8 +53,10 @@ class RuleSet:
                 ask = Match(rule)
                 break
         for patterns, targets in ((self._on_writes, call.writes), (self._on_reads, call.reads)):
+            if targets:
+                patterns.follow_links()
             for target in targets:
-                if found := patterns.first(target):
+                if found := patterns.first(target, writing=patterns is self._on_writes):
                     if found.behavior == "deny":
                         return Match(found, target.path)
                     ask = ask or Match(found, target.path)
@@ -111,7 +113,8 @@ class RuleSet:
 def _patterns(rules: Sequence[Rule], places: Places) -> Iterator[Pattern[Rule]]:
     lists: dict[object, list[Rule]] = {}
     for rule in rules:
-        lists.setdefault((rule.behavior, rule.tool, rule.source, rule.file), []).append(rule)
+        key = (rule.behavior, rule.tool, rule.source, rule.file, rule.group)
+        lists.setdefault(key, []).append(rule)
         # A workspace like /app may well have a folder of the same name, so that one passes.
         if places.workspace.count("/") > 1 and is_within(str(rule.specifier), places.workspace):
             raise ConfigError(
@@ -138,9 +141,11 @@ def _fires(rule: Rule, call: Call, capability: Capability) -> bool:
     if rule.specifier is None:
         return True
     field, colon, wanted = rule.specifier.partition(":")
-    if rule.tool == "Bash" and not (colon and field in SHELL_PARAMETERS):
-        forms = call.script.forms if call.script else ()
-        return any(_command_fits(rule.specifier, form) for form in forms)
+    if rule.tool == "Bash":
+        if call.script and any(_command_fits(rule.specifier, form) for form in call.script.forms):
+            return True
+        if field not in SHELL_PARAMETERS:
+            return False
     value = call.input.get(field)
     if colon and isinstance(value, str | int | float):
         return _fits(wanted, str(value).lower() if isinstance(value, bool) else str(value))
@@ -165,16 +170,20 @@ def _main_field_fits(rule: Rule, call: Call) -> bool:
         return _command_fits(specifier, str(call.input.get(MAIN_FIELDS[rule.tool])))
     if rule.tool != "WebFetch" or not specifier.startswith("domain:"):
         return False
-    from urllib.parse import urlsplit
+    from urllib.parse import unquote, urlsplit
 
     try:
         # Browsers end the host at a backslash, and Python does not.
         host = urlsplit(str(call.input.get("url")).replace("\\", "/")).hostname
+        host = host and _ascii_host(unquote(host))
+        wanted = _ascii_host(specifier.removeprefix("domain:"))
     except ValueError:
         host = None
-    if host is None:
-        return rule.behavior != "allow"
-    return _fits(specifier.removeprefix("domain:").lower(), host.rstrip("."))
+    return _fits(wanted, host) if host else rule.behavior != "allow"
+
+
+def _ascii_host(host: str) -> str:
+    return host.encode("idna").decode().lower().rstrip(".")
 
 
 def _command_fits(specifier: str, command: str) -> bool:

@@ -30,6 +30,11 @@ class Part(NamedTuple):
     """It runs whatever its arguments say, so no rule with a wildcard allows it."""
 
     @property
+    def is_named(self) -> bool:
+        """Whether the program is one plain word, and not an expansion or a quoted line."""
+        return bool(self.words) and self.words[0].literal and " " not in self.program
+
+    @property
     def program(self) -> str:
         return self.words[0].value.rpartition("/")[2] if self.words else ""
 
@@ -57,3 +62,6 @@ class Script(NamedTuple):
 
     external: str | None
     """The first command in it that pushes, publishes or sends."""
+
+    printed: tuple[Redirect, ...] = ()
+    """The files that `cat`, `head` and `tail` are given."""

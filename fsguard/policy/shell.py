@@ -16,6 +16,11 @@ MAX_COMMAND = 1 << 20
 # Of `sh -c` within `sh -c`, and of wrappers around wrappers.
 _MAX_DEPTH = 8
 _MAX_FOLDERS = 8
+
+# Nested text is copied at each level, and parsing it costs as much as many copies.
+_MAX_COPIES = 32
+_COPIES_A_PARSE = 6
+
 _NOT_FILES = r"/dev/(null|stdin|stdout|stderr|tty|zero|u?random|fd/\d+)"
 
 
@@ -32,7 +37,8 @@ def split(command: object) -> Script:
         raise GuardError("The command is neither text nor a list of words.", code="bad_input")
     forms = tuple(dict.fromkeys([text.strip(), *builder.forms]))
     parts, redirects = tuple(builder.parts), tuple(dict.fromkeys(builder.redirects))
-    return Script(text, parts, redirects, forms, builder.complete, builder.external)
+    printed = tuple(dict.fromkeys(builder.printed))
+    return Script(text, parts, redirects, forms, builder.complete, builder.external, printed)
 
 
 def _checked(text: str) -> str:
@@ -50,22 +56,29 @@ class Builder:
     def __init__(self) -> None:
         self.parts: list[Part] = []
         self.redirects: list[Redirect] = []
+        self.printed: list[Redirect] = []
         self.forms: list[str] = []
         self.complete = True
         self.external: str | None = None
         self.folders: tuple[str, ...] = ("",)
         self._depth = 0
-        self._room = 4 * MAX_COMMAND
+        self._room = _MAX_COPIES * MAX_COMMAND
 
     def add_text(self, text: str) -> None:
         from fsguard.policy.syntax import read_into
 
-        self._room -= len(text)
-        if self._depth > _MAX_DEPTH or self._room < 0:
+        self.spend(len(text) * _COPIES_A_PARSE)
+        if self._depth > _MAX_DEPTH:
             raise _too_deep()
         self._depth += 1
         read_into(self, text)
         self._depth -= 1
+
+    def spend(self, characters: int) -> None:
+        self._room -= characters
+        if self._room < 0:
+            message = f"The command's nested parts add up past the limit of {_MAX_COPIES} MiB."
+            raise GuardError(message, code="too_large", next_step="Write it more simply.")
 
     def add_opaque(self) -> None:
         """Syntax that can change what the other parts mean."""
@@ -124,6 +137,9 @@ class Builder:
         elif program == "tee":
             for word in operands:
                 self.add_redirect(word, writes=True)
+        elif program in ("cat", "head", "tail"):
+            files = (word for word in operands if not word.value.lstrip("+").isdecimal())
+            self.printed += (Redirect(self.paths_of(word), False) for word in files)
         elif (script := programs.script_in(values)) is not None:
             before = self.folders
             self.add_text(script)

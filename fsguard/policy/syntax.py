@@ -15,6 +15,7 @@ from fsguard.policy.scripts import Word
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _BUILT_INS = ("declaration_command", "unset_command", "test_command")
 _OPAQUE = ("function_definition", "c_style_for_statement", "arithmetic_expansion", "subscript")
+_CHAINS = ("list", "pipeline", "redirected_statement", "binary_expression")
 _UNQUOTED_TEXT = ("word", "heredoc_body", "heredoc_content", "regex", "extglob_pattern")
 
 # bash joins a word across an escaped line break, and takes these characters as part of a word.
@@ -27,6 +28,7 @@ class Sink(Protocol):
     folders: tuple[str, ...]
 
     def add_text(self, text: str) -> None: ...
+    def spend(self, characters: int) -> None: ...
     def add_opaque(self) -> None: ...
     def add_command(self, words: list[Word], assignments: list[str] = ...) -> None: ...
     def add_redirect(self, word: Word, writes: bool) -> None: ...
@@ -52,6 +54,8 @@ def read_into(sink: Sink, text: str) -> None:
         if isinstance(node, tuple):
             sink.folders = node
             continue
+        if node.type not in _CHAINS:
+            sink.spend(node.end_byte - node.start_byte)
         if node.type in _SUBSHELLS:
             stack.append(sink.folders)
         if node.type == "heredoc_redirect" and _is_quoted_heredoc(node):

@@ -12,7 +12,7 @@ from fsguard.fs.paths import join
 from fsguard.policy.rules import Rule, parse_rule
 from fsguard.policy.terms import Behavior, Source
 from fsguard.settings.merging import Layer
-from fsguard.settings.parsing import decode
+from fsguard.settings.parsing import check_length, decode
 
 MANAGED_FOLDER = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -39,6 +39,12 @@ def parse_claude(data: bytes, file: str, source: Source) -> Layer:
     except (ValueError, AttributeError, RecursionError) as error:
         cause = "it must hold an object" if isinstance(error, AttributeError) else error
         raise ConfigError(f"{file}: {cause}.", path=file, next_step="Correct the JSON.") from error
+    for behavior, texts in lists.items():
+        try:
+            check_length(texts)
+        except ConfigError as error:
+            message = f"{file}, permissions.{behavior}: {error.message}"
+            raise ConfigError(message, path=file, next_step=error.next_step) from error
     base = os.path.realpath(os.path.dirname(file)) if source is Source.USER else None
     rules = [
         rule._replace(base=base)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fsguard.errors import ConfigError, GuardError
@@ -15,17 +15,13 @@ from fsguard.fs.roots import Roots
 from fsguard.fs.walker import resolve
 from fsguard.policy.terms import Source
 from fsguard.settings.merging import MAX_SETTINGS_BYTES, Layer, needs_trust
+from fsguard.settings.stamps import Stamp, settled_stamp
 from fsguard.store.database import Store
 
 if TYPE_CHECKING:
     from fsguard.policy.patterns import Places
 
 POLICY_FILE = "/etc/fsguard/policy.toml"
-
-# Timestamps move in ticks, so a file this fresh could change again without showing it.
-_TICK_NS = 20_000_000
-
-_Stamp = tuple[int, ...] | None
 
 
 class SettingsFiles:
@@ -44,21 +40,20 @@ class SettingsFiles:
         self.in_workspace: dict[str, bytes] = {}
         """The content of each file that a person would have to trust, as last read."""
         self._absent: list[bytes] = []
-        self._present: list[tuple[str, _Stamp]] = []
+        self._present: list[tuple[str, Stamp]] = []
         self._trusted: dict[str, str] | None = None
 
     def changed(self) -> bool:
-        """These look-ups by name only prompt a reading, which is safe from races."""
         for name in self._absent:
             if os.access(name, os.F_OK):
                 return True
         for path, stamp in self._present:
-            if stamp is None or _stamp(path) != stamp:
+            if stamp is None or settled_stamp(path) != stamp:
                 return True
         return self._trusted is not None and self._trusted != self._read_trusted()
 
     def load(self) -> list[Layer]:
-        stamps: dict[str, _Stamp] = {}
+        stamps: dict[str, Stamp] = {}
         self.in_workspace, self._trusted, self.tools = {}, None, self._declared
         layers = []
         for source, path in self.paths.items():
@@ -102,9 +97,11 @@ class SettingsFiles:
 
     def places(self) -> Places:
         from fsguard.policy.patterns import Places
+        from fsguard.settings.links import LinkFinder
 
         others = tuple(root.path for root in self.roots.all[1:])
-        return Places(self.roots.primary, os.path.expanduser("~"), others, os.path.realpath)
+        home, finder = os.path.expanduser("~"), partial(LinkFinder, self.roots)
+        return Places(self.roots.primary, home, others, os.path.realpath, finder)
 
     def is_inside(self, source: Source, path: str) -> bool:
         """Whether the workspace's content could have supplied this file."""
@@ -112,12 +109,10 @@ class SettingsFiles:
             source is Source.USER and self.roots.contains(os.path.realpath(os.path.dirname(path)))
         )
 
-    def _watch(self, path: str, stamps: dict[str, _Stamp]) -> bytes | None:
-        stamps[path] = stamp = _stamp(path)
-        if stamp and 0 <= time.time_ns() - stamp[0] < _TICK_NS:
-            stamps[path] = None
+    def _watch(self, path: str, stamps: dict[str, Stamp]) -> bytes | None:
+        stamps[path] = stamp = settled_stamp(path)
         # A policy in a folder that cannot be searched must stop the gate, not vanish.
-        return self.read(path) if stamp or path == POLICY_FILE else None
+        return self.read(path) if stamp != () or path == POLICY_FILE else None
 
     def _weigh(self, layer: Layer, data: bytes) -> Layer:
         path = str(layer.file)
@@ -134,11 +129,3 @@ class SettingsFiles:
         from fsguard.store.trust import trusted
 
         return trusted(self.store)
-
-
-def _stamp(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from fsguard.errors import ConfigError
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from fsguard.policy.rules import Rule
     from fsguard.policy.ruleset import RuleSet
     from fsguard.settings.session import NamedSession
+
+_KEPT_SCOPES = 64
 
 
 class LiveSettings:
@@ -96,13 +98,17 @@ class LiveSettings:
                     self._mode = self._session.local_mode
                 self._rebuild()
                 self._stale = False
+        if self._session:
+            self._session.renew(self.settings)
 
     def stance_for(self, call: Call) -> Stance:
         if not call.scope:
             return self.stance
         with self.lock:
             if call.scope not in self._scoped:
-                self._scoped = {call.scope: self._rule_set(self.settings.rules + call.scope)}
+                if len(self._scoped) >= _KEPT_SCOPES:
+                    self._scoped.clear()
+                self._scoped[call.scope] = self._rule_set(self.settings.rules + call.scope)
             return self.stance._replace(rules=self._scoped[call.scope])
 
     def set_mode(self, name: str) -> None:
@@ -117,29 +123,34 @@ class LiveSettings:
     def scoped_rules(self) -> tuple[Rule, ...]:
         return () if self._scope is None else self._scope.get(())
 
+    def scope(self, lists: Mapping[str, Sequence[str]]) -> AbstractContextManager[None]:
+        rules = self._checked_rules({"permissions": lists}, Source.COMMAND).rules
+        return self.scope_of(tuple(rule._replace(group=hash(rules)) for rule in rules))
+
     @contextmanager
-    def scope(self, lists: Mapping[str, Sequence[str]]) -> Iterator[None]:
+    def scope_of(self, rules: tuple[Rule, ...]) -> Iterator[None]:
         from contextvars import ContextVar
 
-        rules = self._read({"permissions": lists}, Source.COMMAND).rules
         with self.lock:
             self._scope = self._scope or ContextVar("fsguard scope")
-        token = self._scope.set(self.scoped_rules() + rules)
+        token = self._scope.set(tuple(dict.fromkeys(self.scoped_rules() + rules)))
         try:
             yield
         finally:
             self._scope.reset(token)
 
-    def remember(self, rules: Sequence[str], behavior: str, source: str) -> bool:
+    def remember(
+        self, rules: Sequence[str], behavior: str, source: str, tools: Sequence[str] = ()
+    ) -> bool:
         """Add rules to one source. Those that cannot reach the disk last until the gate closes."""
         from fsguard.settings.saving import save_rules
 
         behavior = one_of(Behavior, behavior, "behavior")
         source = Source(one_of(("session", "local", "project", "user"), source, "place for a rule"))
-        layer = self._read({behavior: rules}, source)
+        layer = self._checked_rules({behavior: rules, "tools": tools}, source)
         with self.lock:
             if source is not Source.SESSION:
-                saved = save_rules(self.files, source, behavior, rules)
+                saved = save_rules(self.files, source, behavior, layer.rules)
             elif saved := self._session is not None:
                 self._session.add_rules(behavior, rules)
             if not saved:
@@ -158,6 +169,12 @@ class LiveSettings:
 
         with self.lock:
             return read_options(table, source, self.files.tools)
+
+    def _checked_rules(self, table: Mapping[str, Any], source: Source) -> Layer:
+        """Some faults show only against the roots, and a saved one would stop the gate for good."""
+        layer = self._read(table, source)
+        self._rule_set(layer.rules)
+        return layer
 
     def _checked_mode(self, name: str) -> str:
         name = one_of(MODE_NAMES, name, "mode")

@@ -93,7 +93,7 @@ def _loosens(key: str, value: Any, mode: str) -> bool:
         return bool(value > DEFAULT_BUDGETS.get(key.removeprefix("budgets."), value))
     # Less would lose snapshots, and more would keep secrets and fill the disk.
     if key in ("quota_bytes", "retention_days"):
-        return bool(value != Settings._field_defaults[key])
+        return True
     return key in _JOINED + _OVERRIDDEN and bool(value)
 
 

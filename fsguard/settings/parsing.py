@@ -18,6 +18,9 @@ MAX_LIST = 10_000
 # Each exception is held against every pattern before it.
 MAX_EXCEPTIONS = 100
 
+# tomllib takes quadratic time and memory on the parts of a dotted key.
+_LONG_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}"""
+
 _TABLES = ("permissions", "budgets", "check", "run")
 
 
@@ -29,6 +32,9 @@ def parse_settings(
 
     text = decode(data, file)
     try:
+        if text.count(".") >= 32 and (key := re.search(_LONG_KEY, text)):
+            line = text.count("\n", 0, key.start()) + 1
+            raise ValueError(f"A name is past the limit of 32 dotted parts (at line {line})")
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{file}: {error}.", path=file, next_step="Correct the TOML.") from error
@@ -67,9 +73,11 @@ class _Reader:
         values = {}
         for key, value in _flattened(table):
             with self._at(key):
+                if key in values:
+                    raise ConfigError("This is given twice.", next_step="Keep one.")
                 values[key] = _CHECKS[_known(key)](value)
         lists = {behavior: values.pop(f"permissions.{behavior}", ()) for behavior in Behavior}
-        tools = None if self._tools is None else (*self._tools, *values.get("tools", ()))
+        tools = None if self._tools is None else {*self._tools, *values.get("tools", ())}
         rules = []
         for behavior, texts in lists.items():
             negatable = set()
@@ -146,14 +154,18 @@ def _count(value: Any, least: int = 0) -> Any:
 def _texts(value: Any) -> tuple[str, ...]:
     listed = isinstance(value, list | tuple) and all(isinstance(v, str | PathLike) for v in value)
     texts = tuple(map(fspath, _expect(listed and all(value), value, "a list of strings")))
-    if len(texts) > MAX_LIST or sum("!" in text for text in texts) > MAX_EXCEPTIONS:
-        limits = f"{MAX_LIST:,} entries, {MAX_EXCEPTIONS} of them with a !"
-        raise ConfigError(f"This list is past the limit of {limits}.", next_step="Shorten it.")
+    check_length(texts)
     return texts
 
 
+def check_length(texts: Collection[str]) -> None:
+    if len(texts) > MAX_LIST or sum("!" in text for text in texts) > MAX_EXCEPTIONS:
+        limits = f"{MAX_LIST:,} entries, {MAX_EXCEPTIONS} of them with a !"
+        raise ConfigError(f"This list is past the limit of {limits}.", next_step="Shorten it.")
+
+
 def _patterns(value: Any) -> tuple[str, ...]:
-    from fsguard.policy.patterns import check_pattern
+    from fsguard.policy.globs import check_pattern
 
     for pattern in (patterns := _texts(value)):
         check_pattern(pattern.removeprefix("!"))

@@ -14,6 +14,7 @@ from fsguard.fs.metadata import Metadata, apply_metadata, read_metadata
 from fsguard.fs.reading import open_file
 from fsguard.fs.roots import Roots
 from fsguard.fs.walker import resolve
+from fsguard.policy.rules import Rule, is_own_tool
 from fsguard.policy.terms import Source
 from fsguard.settings.files import SettingsFiles
 from fsguard.settings.merging import needs_trust
@@ -21,7 +22,7 @@ from fsguard.settings.parsing import decode, parse_settings
 from fsguard.store import trust
 
 
-def save_rules(files: SettingsFiles, source: Source, behavior: str, rules: Sequence[str]) -> bool:
+def save_rules(files: SettingsFiles, source: Source, behavior: str, rules: Sequence[Rule]) -> bool:
     """Whether the rules are on the disk, and will be in force from there."""
     path = files.paths[source]
     try:
@@ -42,17 +43,21 @@ def save_rules(files: SettingsFiles, source: Source, behavior: str, rules: Seque
             if vouched:
                 trust.trust(files.store, path, new)
             _write(files, source, new)
-    except (OSError, GuardError):
+    except (OSError, ValueError, GuardError):
         return False
     return True
 
 
-def _with_rules(old: bytes, path: str, behavior: str, rules: Sequence[str]) -> bytes:
+def _with_rules(old: bytes, path: str, behavior: str, rules: Sequence[Rule]) -> bytes:
     import tomlkit
 
     document = tomlkit.parse(decode(old, path).replace("\r\n", "\n"))
     listed = document.setdefault("permissions", {}).setdefault(behavior, [])
-    listed.extend(rule for rule in rules if rule not in listed)
+    listed.extend(rule.text for rule in rules if rule.text not in listed)
+    # Or the commands, and every other program in this workspace, would refuse the file.
+    if tools := [rule.tool for rule in rules if is_own_tool(rule.tool)]:
+        named = document.setdefault("tools", [])
+        named.extend(tool for tool in tools if tool not in named)
     text = tomlkit.dumps(document).replace("\n", "\r\n" if b"\r\n" in old else "\n")
     return text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8")
 

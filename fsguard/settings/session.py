@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ from fsguard.store import sessions
 from fsguard.store.database import Store
 
 MAX_NAME = 200
+
+# Use puts off a session's expiry, but only this often, to spare most calls a write.
+_RENEWAL_SECONDS = 3600
 
 
 def checked_name(name: object) -> str:
@@ -37,7 +41,7 @@ class NamedSession:
         """Start or resume the session, given the gate's options. Returns its bypass."""
         if sessions.find(self._store, self._name) is None:
             on = (mode or settings.mode) == BYPASS_MODE if bypass is None else bypass
-            sessions.create(self._store, self._name, mode, on, _limits(settings))
+            sessions.create(self._store, self._name, mode, on, _limits(settings), _expiry(settings))
         row = self.reload()
         if mode != Mode.PLAN or bypass:
             self._hold("bypass", bool(row.bypass), True if mode == BYPASS_MODE else bypass)
@@ -71,6 +75,11 @@ class NamedSession:
         modes = filter(None, (self._tightened, self._row and self._row.mode))
         return min(modes, key=MODE_NAMES.index, default=None)
 
+    def renew(self, settings: Settings) -> None:
+        if self._row and abs((expires := _expiry(settings)) - self._row.expires) > _RENEWAL_SECONDS:
+            sessions.set_expiry(self._store, self._name, expires)
+            self._row = self._row._replace(expires=expires)
+
     def changed(self) -> bool:
         return sessions.find(self._store, self._name) != self._row
 
@@ -97,6 +106,11 @@ class NamedSession:
             lists = json.loads(self.reload().rules)
             lists[behavior] = list(dict.fromkeys([*lists.get(behavior, ()), *rules]))
             sessions.set_rules(self._store, self._name, json.dumps(lists))
+
+
+def _expiry(settings: Settings) -> float:
+    # However short the retention, a pause must not shed a session's rules and limits.
+    return time.time() + max(settings.retention_days, 1) * 86_400
 
 
 def _limits(settings: Settings) -> str:

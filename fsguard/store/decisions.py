@@ -30,8 +30,23 @@ def record(store: Store, session: str | None, tool: str, subject: str, decision:
         store.execute(_ROUTINE, (*start, str(decision.capability)))
         return
     outcome = (str(decision.behavior), reason.kind, str(decision.capability))
-    why = (printable(reason.message[:MAX_TEXT]), decision.immune, source, answerer, decision.saved)
+    why = (
+        printable(_own_words(decision)[:MAX_TEXT]),
+        decision.immune,
+        source,
+        answerer,
+        decision.saved,
+    )
     store.execute(_FULL, (*start, *outcome, *why))
+
+
+def _own_words(decision: Decision) -> str:
+    """The reason, without what a check, a hook or a person said: that can quote the content."""
+    reason = decision.reason
+    first = reason.inner or reason
+    if first.kind == "tool_check":
+        return "The tool's own check objected." if reason.inner else "The tool's own check decided."
+    return first.message if reason.kind == "answer" else reason.message
 
 
 def search(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from fsguard.fs import syscalls
 from fsguard.fs.paths import is_within
+from fsguard.store import sessions
 from fsguard.store.database import Store
 from fsguard.store.mailbox import Mailbox
 from fsguard.text import printable
@@ -142,11 +143,12 @@ def purge_requests(store: Store, path: str) -> int:
 
 
 def expire(store: Store) -> None:
-    """Drop the requests, grants and mail that have run out."""
+    """Drop the requests, grants, sessions and mail that have run out."""
     if not store.exists:
         return
     _trim(store, MAX_REQUESTS, float("inf"))
     store.execute("DELETE FROM grants WHERE expires <= ?", (time.time(),))
+    sessions.expire(store)
     Mailbox(store).sweep()
     known = {id for (id,) in store.query("SELECT id FROM requests")}
     for name in _stored_names(store):

@@ -18,6 +18,7 @@ class SessionRow(NamedTuple):
     bypass: bool
     limits: str
     rules: str
+    expires: float
 
 
 def find(store: Store, name: str) -> SessionRow | None:
@@ -30,10 +31,23 @@ def listing(store: Store) -> list[SessionRow]:
     return [SessionRow(*row) for row in rows]
 
 
-def create(store: Store, name: str, mode: str | None, bypass: bool, limits: str) -> None:
+def create(
+    store: Store, name: str, mode: str | None, bypass: bool, limits: str, expires: float
+) -> None:
     """Does nothing if another process was first."""
-    values = (name, time.time(), mode, bypass, limits)
-    store.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, '{}')", values)
+    expire(store)
+    values = (name, time.time(), mode, bypass, limits, expires)
+    store.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, '{}', ?)", values)
+
+
+def set_expiry(store: Store, name: str, expires: float) -> None:
+    store.execute("UPDATE sessions SET expires = ? WHERE name = ?", (expires, name))
+
+
+def expire(store: Store) -> None:
+    """Drop the sessions that have gone unused for too long, with their usage."""
+    if store.execute("DELETE FROM sessions WHERE expires <= ?", (time.time(),)):
+        store.execute("DELETE FROM usage WHERE session NOT IN (SELECT name FROM sessions)")
 
 
 def set_mode(store: Store, name: str, mode: str) -> None:

@@ -6,7 +6,7 @@ from fsguard import DeniedError, Gate
 from fsguard.approval.handlers import Coordinator, Headless, Interactive
 from fsguard.policy.terms import MODE_NAMES
 from fsguard.policy.tools import Tool, Verdict
-from fsguard.settings import files
+from fsguard.settings import files, stamps
 from tests.gates import SETTINGS, edit, shell, trust_file, user_settings
 
 COLUMNS = ("plan", "default", "dontAsk", "acceptEdits", "yolo", "bypass")
@@ -129,7 +129,7 @@ def _toml(lists):
 
 def test_nothing_but_a_person_lifts_a_deny_or_an_immune_ask(root, home, monkeypatch):
     monkeypatch.setattr(files, "POLICY_FILE", str(policy := home / "policy.toml"))
-    monkeypatch.setattr(files, "_TICK_NS", 0)
+    monkeypatch.setattr(stamps, "_TICK_NS", 0)
     allowed = []
 
     @settings(max_examples=60)

@@ -1,13 +1,16 @@
 import random
+import re
 import subprocess
 
 import pytest
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from fsguard import ConfigError, Gate, Guard
+from fsguard import ApprovalRequiredError, ConfigError, DeniedError, Gate, Guard
+from fsguard.policy.globs import Glob
 from fsguard.policy.patterns import Places
 from fsguard.policy.protect import ProtectedPatterns
 from fsguard.policy.targets import Target
-from tests.gates import edit, read
+from tests.gates import edit, read, shell
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,7 @@ def test_anchors_outside_the_workspace(root, home, tmp_path):
 def test_a_deny_needs_either_end_of_a_link_and_an_allow_both(root):
     (root / "ok").mkdir()
     (root / "ok/out").symlink_to("../other")
-    (root / "secret").symlink_to("ok/a")
+    (root / "secret").symlink_to("ok/b")
     with Gate(root, mode="default", allow=["Edit(ok/**)"], deny=["Edit(secret)"]) as gate:
         assert [edit(gate, p).behavior for p in ("ok/a", "ok/out", "secret")] == [
             "allow",
@@ -107,3 +110,89 @@ def test_patterns_agree_with_git(root):
         ours = ProtectedPatterns([patterns], Places("/"))
         matched = {path for path in paths if ours.match(Target(f"/{path}"))}
         assert matched == set(done.stdout.split()), patterns
+
+
+@pytest.mark.parametrize("pattern", ["secrets/**", "/secrets/*.txt", "secrets", "**/secrets/k*"])
+def test_a_pattern_through_a_link_covers_where_it_leads_at_present(root, pattern):
+    (root / "vault").mkdir()
+    (root / "hop").symlink_to("vault")
+    with (
+        Gate(root, deny=[f"Read({pattern})"]) as denying,
+        Gate(root, protect=[pattern]) as protecting,
+        Gate(root, mode="default", allow=[f"Edit({pattern})"]) as allowing,
+    ):
+
+        def answers(path):
+            asked = (read(denying, path), edit(denying, path), edit(protecting, path))
+            return [decision.behavior for decision in asked]
+
+        assert answers("vault/key.txt") == ["allow"] * 3
+        (root / "secrets").symlink_to("hop")
+        assert answers("vault/key.txt") == ["deny", "deny", "ask"]
+        assert answers("vaults/key.txt") == ["allow"] * 3
+        assert edit(allowing, "vault/key.txt").behavior == "ask"
+        (root / "hop").unlink()
+        (root / "hop").symlink_to("vaults")
+        assert answers("vault/key.txt") == ["allow"] * 3
+        assert answers("vaults/key.txt") == ["deny", "deny", "ask"]
+
+
+def test_a_link_on_a_patterns_way_is_neither_made_nor_removed(root):
+    (root / "hop").symlink_to("vault")
+    (root / "secrets").symlink_to("hop")
+    with Guard(root, deny=["Edit(secrets/**)"], protect=["ops/deploy/*.yml"]) as guard:
+        for link in ("secrets", "hop"):
+            with pytest.raises(DeniedError, match="deny rule"):
+                guard.remove(link)
+        for link in ("ops", "ops/deploy"):
+            with pytest.raises(ApprovalRequiredError):
+                guard.symlink(path=link, target="mine")
+        with pytest.raises(DeniedError, match="deny rule"):
+            guard.symlink(path="a/secrets", target="mine")
+        guard.symlink(path="ops/other", target="mine")
+
+
+def test_a_read_rule_stops_a_search_of_its_folder_and_commands_that_print(root, home):
+    (root / "secrets").mkdir()
+    with Gate(root, mode="yolo", deny=["Read(secrets/**)", "Read(~/.ssh/**)"]) as gate:
+        searches = [gate.tool_call("Grep", {"path": path}) for path in ("secrets", ".")]
+        assert [gate.decide(call).behavior for call in searches] == ["deny", "allow"]
+        for command in ("cat secrets/a", "cd secrets && head -n 5 a", "wc < ~/.ssh/id"):
+            assert shell(gate, command).behavior == "deny", command
+        for command in ("cat notes", "tail -n 5 ~/notes", "wc < ../notes"):
+            assert shell(gate, command).behavior == "allow", command
+
+
+def test_atomic_groups_change_no_match():
+    rng = random.Random(3)
+    pieces = ["a", "*", "**", "*a*", "a*b*", "*a*b", "?*a", "*[ab]*b", "*[!a]", r"\**", "*(?:*"]
+    names = ["a", "b", "ab", "ba", "aab", "abab", "*a", "(a:"]
+    paths = ["/".join(rng.choices(names, k=rng.randint(1, 7))) for _ in range(60)]
+    for _ in range(400):
+        text = rng.choice(["", "/"]) + "/".join(rng.choices(pieces, k=rng.randint(1, 6)))
+        # pathspec lets a negated class match a slash, as git does not.
+        text = text.replace("[!a]", "[b:]") + rng.choice(["", "", "a/"])
+        ours, plain = Glob(text).expression, re.compile(GitIgnoreSpecPattern(text).regex)
+        assert [*filter(ours.search, paths)] == [*filter(plain.search, paths)], text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("*a" * 100 + "[b]", ["a" * 250]),
+        ("*a*a*a*/" * 10 + "[b]", ["a" * 250] * 12),
+        ("**/a*/" * 30 + "[b]", ["a"] * 1500),
+        ("*[!b]a/" * 100 + "[b]", ["aa", "a"] * 300),
+    ],
+    ids=["stars", "names", "double stars", "classes"],
+)
+def test_patterns_that_backtrack_for_ever_in_pathspec(pattern, names):
+    ours = ProtectedPatterns([[pattern]], Places("/"))
+    assert not ours.match(Target("/" + "/".join(names)))
+
+
+def test_matching_that_would_take_too_long_is_refused(root):
+    with Gate(root, protect=[f"{'?/' * 200}[b]{n}" for n in range(300)]) as gate:
+        assert edit(gate, "a/b").behavior == "allow"
+        with pytest.raises(ConfigError, match="past the limit"):
+            edit(gate, "a/" * 1000 + "a")

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from fsguard import ConfigError, Gate
 from fsguard.settings import merging
+from fsguard.store import requests, sessions
 from tests.gates import edit, shell, user_settings
 
 
@@ -52,3 +55,20 @@ def test_a_sessions_mode_and_rules_reach_its_other_gates_alone(root):
 def test_bad_names(root, name):
     with pytest.raises(ConfigError):
         Gate(root, session=name)
+
+
+@pytest.mark.parametrize("by_gc", [True, False])
+def test_a_session_expires_once_unused_for_the_retention(root, monkeypatch, by_gc):
+    start = time.time()
+    with Gate(root, session="idle", retention_days=3) as idle:
+        idle.report(turns=1)
+    with Gate(root, session="busy", retention_days=3) as busy:
+        for days, left in ((2, {"idle", "busy"}), (4, {"busy"})):
+            monkeypatch.setattr(time, "time", lambda days=days: start + days * 86_400)
+            if by_gc:
+                requests.expire(busy.store)
+            else:
+                Gate(root, session=f"new{days}").close()
+            assert {row.name for row in sessions.listing(busy.store)} & {"idle", "busy"} == left
+            assert edit(busy, "a").behavior == "allow"
+        assert sessions.StoredTally(busy.store, "idle").used() == {}

@@ -39,7 +39,9 @@ deny = ["Edit(secrets/**)"]
         ('permissions.deny = ["Edit(../a)"]', "not a plain path"),
         ('permissions.deny = ["Edit([a)"]', "broken"),
         ("permissions.deny = ['Edit(a\\b)']", "backslash"),
-        ('permissions.deny = ["Edit(*a*a*a*a*a*b)"]', "limit"),
+        pytest.param("\na" + ".a" * 400_000 + " = 1", "line 2", id="dotted"),
+        pytest.param("a = {" + "'a' . " * 100_000 + "a = 1}", "limit", id="dotted inline"),
+        ('"permissions.deny" = []\npermissions.deny = ["Edit"]', "twice"),
         ('permissions.deny = ["Edit(!a)"]', "no earlier rule"),
         ('permissions.deny = ["Bash(command:rm)"]', "never match"),
         ('permissions.deny = ["mcp__s__t(x)"]', "never match"),
@@ -208,3 +210,19 @@ def test_remembering_never_trusts_what_others_wrote(root):
         assert [shell(gate, c).behavior for c in ("make", "ls", "id")] == ["allow", "allow", "ask"]
         assert trust.trusted(gate.store) == {}
     assert not (root / "victim").exists()
+
+
+def test_an_untrusted_file_cannot_put_the_users_retention_back_to_the_default(root, home):
+    user_settings(home, "retention_days = 365\nquota_bytes = 99_000_000_000")
+    (root / SETTINGS).write_text(f"retention_days = 30\nquota_bytes = {2 << 30}")
+    with Gate(root) as gate:
+        assert (gate.settings.retention_days, gate.settings.quota_bytes) == (365, 99 * 10**9)
+
+
+def test_imported_lists_have_the_same_limits(root):
+    (root / SETTINGS).write_text('import = ["claude"]')
+    (root / ".claude").mkdir()
+    rules = ", ".join(['"Edit(!a)"'] * 101)
+    (root / ".claude/settings.json").write_text(f'{{"permissions": {{"deny": [{rules}]}}}}')
+    with pytest.raises(ConfigError, match=r"settings\.json, permissions\.deny: .* limit"):
+        Gate(root)

@@ -48,7 +48,8 @@ CREATE TABLE sessions (
     mode TEXT,
     bypass INTEGER NOT NULL,
     limits TEXT NOT NULL,
-    rules TEXT NOT NULL
+    rules TEXT NOT NULL,
+    expires REAL NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE usage (
