@@ -14,6 +14,7 @@ from fsguard.errors import GuardError, os_failure
 from fsguard.fs.paths import ancestors, is_within, parent_of
 from fsguard.fs.reading import kind_of
 from fsguard.protection.catalogue import Surface, is_protected
+from fsguard.protection.deep import EVERYWHERE
 from fsguard.protection.evidence import Evidence
 from fsguard.protection.holders import GIT_DIR_FILES, holder_at
 from fsguard.protection.pointed import Pointed
@@ -115,8 +116,14 @@ class Scan:
         deep = {path for path in self._pointing if is_within(path, top)}
         if deep:
             deep -= {pointer.holder for pointer in self._survey(()).pointers}
-        hidden = (path for path in known() if self.is_hidden(path))
-        known.replace(deep.union(hidden))
+        # What a holder that cannot be read now points at is unknown, so it may be anything.
+        hidden = [path for paths in known().values() for path in paths if self.is_hidden(path)]
+        arrows = [
+            *((pointer.holder, pointer.target) for pointer in self.pointed.pointers),
+            *((pointer.holder, link) for link, pointer in self.pointed.passed_links),
+            *((path, EVERYWHERE) for path in hidden),
+        ]
+        known.replace(deep.union(hidden), arrows)
 
     def require_whole(self) -> None:
         for path, why in self.unreadable.items():
@@ -168,7 +175,7 @@ class Scan:
                 self.unreadable[pointer.holder] = "It is too large, or holds too many pointers"
             else:
                 self._reach(self._places(pointer, listed), pointer)
-        for link, pointer in self.pointed.passed_links.items():
+        for link, pointer in self.pointed.passed_links:
             if self.checkout.holds(link):
                 self._reach([(link, "link")], pointer._replace(target=link, kind=Kind.SETTING))
         return changed | before.keys() | self.reached.keys()

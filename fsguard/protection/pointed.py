@@ -54,7 +54,7 @@ class Pointed:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.pointers: dict[Pointer, None] = {}
-        self.passed_links: dict[str, Pointer] = {}
+        self.passed_links: dict[tuple[str, Pointer], None] = {}
         """The links on the way to a target, which are protected too."""
         self._catalogue = catalogue
         self._claims: dict[str, list[_Claim]] = {}
@@ -87,7 +87,7 @@ class Pointed:
             if path not in (target, holder):
                 self._claim(path, _Claim(redirect, _ANY if is_link else ("link",)))
                 if is_link:
-                    self.passed_links[path] = pointer
+                    self.passed_links[path, pointer] = None
 
     def add_worktree(self, top: str, common_dir: str) -> None:
         """A bare repository may keep a checkout in its own folder, which is none of git's data."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import allocate_lock
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +15,7 @@ from fsguard.fs.roots import Root, Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, Surface, is_protected
 from fsguard.protection.common_configs import CommonConfigs
+from fsguard.protection.deep import EVERYWHERE, Deep, reaching
 from fsguard.protection.evidence import Evidence
 from fsguard.protection.git_dirs import GitShapes, linked_git_dirs
 from fsguard.protection.pointed import Pointed
@@ -31,6 +32,9 @@ CALLS_BEFORE_INOTIFY = 32
 _NAMES_BEFORE_INOTIFY = 5000
 _FOLDER_BYTES_PER_NAME = 32
 
+# Each group of deep holders costs a new survey, so past this many, all are read at once.
+_GROUPS_ONE_BY_ONE = 16
+
 
 class _Knowledge(NamedTuple):
     roots: tuple[Root, ...]
@@ -39,19 +43,21 @@ class _Knowledge(NamedTuple):
     shapes: GitShapes
     evidence: Evidence
     common: CommonConfigs
+    unread: Deep
 
 
 class Protection:
     """What is protected in a set of roots. Threads may share one.
 
-    `known` gives the absolute paths of deeper files and links that hold pointers. It is called for
-    every operation, so it must be quick.
+    `known` gives the deeper files and links that hold pointers. It is called for every operation,
+    and returns the same object for as long as nothing has changed.
     """
 
-    def __init__(self, roots: Roots, known: Callable[[], Sequence[str]] = lambda: ()) -> None:
+    def __init__(self, roots: Roots, known: Callable[[], Deep] | None = None) -> None:
         self._roots = roots
         self._known = known
-        self._holders: tuple[str, ...] = ()
+        self._deep: Deep = {}
+        self._wanted = {EVERYWHERE}
         self._lock = allocate_lock()
         self._process = os.getpid()
         self._knowledge: _Knowledge | None = None
@@ -69,8 +75,8 @@ class Protection:
             stale, self._stale = self._stale, True
             knowledge = self._knowledge
             try:
-                if (holders := tuple(self._known())) is not self._holders:
-                    stale, self._holders = stale or holders != self._holders, holders
+                if self._known and (deep := self._known()) is not self._deep:
+                    stale, self._deep = stale or deep != self._deep, deep
                 if (
                     (self._may_use_inotify and self._starts_inotify())
                     or stale
@@ -86,7 +92,10 @@ class Protection:
 
     def surface(self, target: Target, folders: Folders) -> Surface | None:
         """The strongest reason why a target matters, or None if it is ordinary."""
-        _, catalogue, pointed, shapes, _, _ = self._knowledge or self._current()
+        knowledge = self._knowledge or self._current()
+        if knowledge.unread and (groups := reaching(knowledge.unread, target)):
+            knowledge = self._with_groups(groups)
+        _, catalogue, pointed, shapes, _, _, _ = knowledge
         notable = None
         for path in (target.path, *target.aliases):
             named = catalogue.classify(path, target.kind)
@@ -99,7 +108,7 @@ class Protection:
 
     def pointers(self) -> list[Pointer]:
         """Every pointer that is followed now, with absolute paths. Targets have no links left."""
-        return sorted(self._current().pointed.pointers)
+        return sorted(self._with_groups(self._current().unread).pointed.pointers)
 
     def close(self) -> None:
         with self._lock:
@@ -113,6 +122,15 @@ class Protection:
         assert self._knowledge is not None
         return self._knowledge
 
+    def _with_groups(self, groups: Iterable[str]) -> _Knowledge:
+        with self._lock:
+            if new := set(groups) - self._wanted:
+                self._wanted |= new
+                if len(self._wanted) > _GROUPS_ONE_BY_ONE:
+                    self._wanted.update(self._deep)
+                self._stale = True
+        return self._current()
+
     def _rebuild(self) -> None:
         roots, old = self._roots, self._knowledge
         if old and old.roots is roots.all:
@@ -120,10 +138,12 @@ class Protection:
         else:
             catalogue = Catalogue(os.environ, [root.path for root in roots.all], os.path.realpath)
         evidence = Evidence(roots, self._inotify)
+        holders = [path for key in self._wanted for path in self._deep.get(key, ())]
+        unread = {key: paths for key, paths in self._deep.items() if key not in self._wanted}
         common = CommonConfigs(roots)
         try:
             with Folders(roots) as folders:
-                pointed = Survey(folders, catalogue, evidence).run(self._holders, common.configs)
+                pointed = Survey(folders, catalogue, evidence).run(holders, common.configs)
                 shapes = GitShapes(folders, evidence)
         except BaseException:
             common.close()
@@ -131,7 +151,9 @@ class Protection:
         if old:
             old.evidence.hand_over(evidence)
             old.common.close()
-        self._knowledge = _Knowledge(roots.all, catalogue, pointed, shapes, evidence, common)
+        self._knowledge = _Knowledge(
+            roots.all, catalogue, pointed, shapes, evidence, common, unread
+        )
 
     def _starts_inotify(self) -> bool:
         self._calls += 1

@@ -7,6 +7,7 @@ import pytest
 
 import fsguard
 from fsguard.audit.secrecy import without_secrets
+from fsguard.protection import evidence
 from tests.commands import fsguard as command
 from tests.trees import Link, build, picture
 
@@ -292,3 +293,21 @@ def test_a_worktree_inside_a_bare_repository(root, run, git):
 )
 def test_secrets_are_hidden_and_commands_are_not(text, shown):
     assert without_secrets(text) == (shown or text)
+
+
+def test_a_guard_reads_only_the_holders_that_can_reach_a_write(root, run, monkeypatch):
+    build(root, {f"p{number}/AGENTS.md": "@g.md" for number in range(40)})
+    build(root, {"A/b/CLAUDE.md": "@x.md", "A/b/x.md": "@../../far/y.md"})
+    build(root, {"c/CLAUDE.md": "@../l/z.md", "l": Link("c"), "d/CLAUDE.md": "@e/f.md"})
+    run("audit")
+    for path in ("far/y.md", "a/B/x.md", "c/z.md", "p7/g.md", "P7./G.md", "d/e/f.md"):
+        with fsguard.Guard(root) as guard:
+            assert guard.explain(path).behavior == "ask", path
+    with fsguard.Guard(root) as guard, pytest.raises(fsguard.ApprovalRequiredError):
+        guard.symlink("d/e", "../p1")
+    read, original = [], evidence.read_file
+    monkeypatch.setattr(evidence, "read_file", lambda *a: read.append(a[1]) or original(*a))
+    with fsguard.Guard(root) as guard:
+        guard.write("p3/a.py", "")
+        assert {path for path in read if path.endswith("AGENTS.md")} == {f"{root}/p3/AGENTS.md"}
+        assert {guard.explain(f"p{number}/g.md").behavior for number in range(40)} == {"ask"}

@@ -42,7 +42,7 @@ class Judge:
 def judge(request):
     def start(root, known=()):
         roots = stack.enter_context(closing(Roots(root)))
-        protection = stack.enter_context(closing(Protection(roots, lambda: known)))
+        protection = stack.enter_context(closing(Protection(roots, lambda: {"/": list(known)})))
         for _ in range(request.param):
             protection.refresh()
         return Judge(roots, protection)
