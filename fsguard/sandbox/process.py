@@ -10,11 +10,12 @@ import stat
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from fsguard.fs import syscalls
 from fsguard.fs.reading import chunks
+from fsguard.sandbox.signals import Relay, send
 
 TIMED_OUT = 124
 
@@ -24,7 +25,6 @@ _TICK_MILLISECONDS = 50
 # The most that a pipe can be made to hold without privileges.
 _PIPE_BYTES = 1 << 20
 _PLAIN_STREAMS = (stat.S_IFIFO, stat.S_IFCHR, stat.S_IFSOCK)
-_PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGCONT")
 
 
 class Attendance(NamedTuple):
@@ -77,6 +77,7 @@ class Process(ExitStack):
         self.pid = 0
         self._attendance = attendance
         self._status: int | None = None
+        self._relay = Relay()
         self._given = self.enter_context(ExitStack())
         self._moves: list[tuple[int, int]] = []
         self._captures: dict[int, _Capture] = {}
@@ -134,6 +135,8 @@ class Process(ExitStack):
         """In a session of its own, where it has no terminal to type into."""
         actions: list[tuple[int, ...]] = [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable()]
         actions += ((os.POSIX_SPAWN_DUP2, fd, number) for fd, number in self._moves)
+        if self._attendance.attach:
+            self._relay.install(self)
         with self._given:
             self.pid = os.posix_spawn(
                 argv[0],
@@ -153,8 +156,8 @@ class Process(ExitStack):
 
     def finish(self, group: int, exited: int) -> Ended:
         """Wait until the descriptor `exited` can be read. Signals go to the process `group`."""
-        with _passing_signals(group) if self._attendance.attach else ExitStack():
-            timed_out = not self._wait(exited)
+        self._relay.aim_at(group)
+        timed_out = not self._wait(exited)
         self.kill()
         for fd, capture in self._captures.items():
             os.set_blocking(fd, False)
@@ -184,12 +187,6 @@ class Process(ExitStack):
         return False
 
 
-def send(group: int, number: int) -> None:
-    # macOS answers EPERM for a group that holds only the dead.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
-
-
 def _kind_of_stream(fd: int) -> int | None:
     """None if it was closed, even if one of fsguard's own descriptors has its number by now."""
     with suppress(OSError):
@@ -203,21 +200,3 @@ def _inheritable() -> Iterator[int]:
         with suppress(OSError):
             if fd > 2 and os.get_inheritable(fd):
                 yield fd
-
-
-@contextmanager
-def _passing_signals(group: int) -> Iterator[None]:
-    def pass_on(number: int, _: object) -> None:
-        send(group, number)
-
-    def suspend(number: int, _: object) -> None:
-        # A group with no terminal ignores SIGTSTP.
-        send(group, signal.SIGSTOP)
-        os.kill(os.getpid(), signal.SIGSTOP)
-
-    handlers = {**{signal.Signals[name]: pass_on for name in _PASSED_ON}, signal.SIGTSTP: suspend}
-    with ExitStack() as installed:
-        for number, handler in handlers.items():
-            if signal.getsignal(number) != signal.SIG_IGN:
-                installed.callback(signal.signal, number, signal.signal(number, handler))
-        yield

@@ -163,7 +163,7 @@ def test_no_secret_variables(guard, monkeypatch):
 def test_no_capabilities_and_no_way_to_gain_them(guard):
     status = sh(guard, "cat /proc/self/status").stdout
     assert "CapEff:\t0000000000000000" in status
-    assert "CapBnd:\t0000000000000000" in status
+    assert "CapPrm:\t0000000000000000" in status
     assert "NoNewPrivs:\t1" in status
     assert is_stopped(guard, "unshare --user --map-root-user true")
 
