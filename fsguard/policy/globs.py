@@ -22,7 +22,7 @@ _DOUBLE_STAR = r"(\(\?:\.\+/\)\?|\(\?:/\.\+\)\?)"
 def check_pattern(pattern: str) -> None:
     """Raise `ConfigError` if a pattern could never match."""
     names = pattern.removeprefix("./").strip("/").split("/")
-    fault = ""
+    unescaped, fault = re.sub(r"\\.", "_", pattern), ""
     if not pattern.strip() or names in ([""], ["."]):
         fault = "names nothing. Write ** for everything"
     elif len(pattern) > MAX_PATTERN:
@@ -31,6 +31,10 @@ def check_pattern(pattern: str) -> None:
         fault = "is not a plain path. Outside the workspace, start with // or ~/"
     elif re.search(r"\\\w", pattern.replace("\\\\", "")):
         fault = "has a backslash between names. Write /"
+    elif re.search(r"\[[^]]*(\[|&&|--|~~|\|\|)", unescaped):
+        fault = "has a class within a class, or a doubled sign in one. Write ranges, as in [a-z]"
+    elif re.search(r"\{[^{},]*,[^{}]*\}", unescaped):
+        fault = "has a list in braces. Write one pattern for each, or \\{ for the character"
     elif ("[" in pattern or "\\" in pattern) and Glob(pattern).expression is None:
         fault = "has a broken [ or \\. Put \\ before one that is meant literally"
     if fault:

@@ -57,6 +57,7 @@ def parse_rule(
             f"{text[:80]!r} is not a rule.", next_step="Write Tool, or Tool(specifier)."
         )
     tool, specifier = shape.groups()
+    specifier = specifier and _unpadded(specifier)
     _check_tool(tool, behavior, tools)
     tool = "Edit" if tool in EDITING_TOOLS else tool
     if tool == CAPABILITY:
@@ -67,6 +68,12 @@ def parse_rule(
         tool = "Read" if tool in READING_TOOLS else tool
         _check_specifier(tool, specifier, behavior)
     return Rule(behavior, text, tool, specifier, source, file)
+
+
+def _unpadded(specifier: str) -> str:
+    """Spaces inside the parentheses would leave a rule that matches nothing."""
+    bare = specifier.strip()
+    return specifier.lstrip() if bare.endswith("\\") else bare
 
 
 def is_own_tool(tool: str) -> bool:

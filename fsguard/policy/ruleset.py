@@ -142,7 +142,9 @@ def _fires(rule: Rule, call: Call, capability: Capability) -> bool:
         return True
     field, colon, wanted = rule.specifier.partition(":")
     if rule.tool == "Bash":
-        if call.script and any(_command_fits(rule.specifier, form) for form in call.script.forms):
+        readings = {rule.specifier, " ".join(rule.specifier.split())}
+        forms = call.script.forms if call.script else ()
+        if any(_command_fits(reading, form) for reading in readings for form in forms):
             return True
         if field not in SHELL_PARAMETERS:
             return False

@@ -42,4 +42,4 @@ def _is_usable(rule: str) -> bool:
 
 
 def _escaped(path: str) -> str:
-    return re.sub(r"[\\*?\[\]]| $", r"\\\g<0>", path)
+    return re.sub(r"[\\*?\[\]{]| $", r"\\\g<0>", path)

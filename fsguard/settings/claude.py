@@ -57,7 +57,7 @@ def parse_claude(data: bytes, file: str, source: Source) -> Layer:
 
 def _rule(text: str, behavior: Behavior, source: Source, file: str) -> Rule | None:
     # As there, a deny or ask that is no usable pattern guards that literal path.
-    literal = re.sub(r"[\\\[]", r"\\\g<0>", text)
+    literal = re.sub(r"[\\\[{]", r"\\\g<0>", text)
     for reading in (text,) if behavior is Behavior.ALLOW else (text, literal):
         try:
             return parse_rule(reading, behavior, source, file, tools=None)

@@ -39,6 +39,8 @@ deny = ["Edit(secrets/**)"]
         ('permissions.deny = ["Edit(../a)"]', "not a plain path"),
         ('permissions.deny = ["Edit([a)"]', "broken"),
         ("permissions.deny = ['Edit(a\\b)']", "backslash"),
+        ('permissions.deny = ["Edit(*.{pem,key})"]', "braces"),
+        ('protect = ["[[:alpha:]]*"]', "Write ranges"),
         pytest.param("\na" + ".a" * 400_000 + " = 1", "line 2", id="dotted"),
         pytest.param("a = {" + "'a' . " * 100_000 + "a = 1}", "limit", id="dotted inline"),
         ('"permissions.deny" = []\npermissions.deny = ["Edit"]', "twice"),
