@@ -175,8 +175,8 @@ class AsyncGuard(_AsyncOperations[Guard]):
             raise
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._inner.close)
         self._bridge.close()
+        await asyncio.to_thread(self._inner.close)
 
     async def __aenter__(self) -> AsyncGuard:
         return self

@@ -104,6 +104,7 @@ _OS_ERRORS = {
     errno.ELOOP: ("link_loop", "Repair or remove the links; a path may pass 40 of them."),
     errno.ENAMETOOLONG: ("name_too_long", "Use a shorter name."),
     errno.EROFS: ("read_only", "Work on a filesystem that is mounted writable."),
+    errno.EMFILE: ("too_many_files", "Raise the limit on open files, as with `ulimit -n`."),
     errno.ENOSPC: _NO_SPACE,
     errno.EDQUOT: _NO_SPACE,
     errno.EFBIG: _NO_SPACE,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from fsguard.api.arguments import bad_argument, require_count
 from fsguard.api.operations import Operations
 from fsguard.api.pipeline import Pipeline, Planner
 from fsguard.api.transaction import Transaction
@@ -16,7 +17,7 @@ from fsguard.policy.targets import Target
 from fsguard.receipts import Change, Receipt
 from fsguard.staging.commit import Progress
 from fsguard.staging.draft import Draft
-from fsguard.store.journal import REDO, UNDO, Row
+from fsguard.store.journal import OWN_ACTIONS, REDO, UNDO, Row
 
 if TYPE_CHECKING:
     from fsguard.api.running import RunResult
@@ -74,11 +75,16 @@ class Guard(Operations[Receipt]):
         self.close()
 
     def close(self) -> None:
+        """Denies open asks, and waits for the calls that other threads are in."""
+        self.gate.abort()
+        self._pipeline.traffic.close()
         self._ledger.lock.close()
         self.gate.close()
 
     def transaction(self, action: str = "transaction") -> Transaction:
         """Group operations: all or nothing, one ask, one undo. `action` names it in the history."""
+        if not (isinstance(action, str) and action.isidentifier()) or action in OWN_ACTIONS:
+            raise bad_argument("action", action, "one word that fsguard does not use itself")
         return Transaction(self._pipeline, action)
 
     def explain(self, path: StrPath) -> Decision:
@@ -98,10 +104,10 @@ class Guard(Operations[Receipt]):
         """The retained changes, newest first. A named session sees its own."""
         from fsguard.api import history
 
+        require_count(limit=limit)
+        session = self.gate.session if session is None else history.checked_name(session)
         self._pipeline.settle()
-        if not self.gate.store.exists:
-            return []
-        rows = self._ledger.journal.newest(session or self.gate.session, limit)
+        rows = self._ledger.journal.newest(session, limit) if self.gate.store.exists else []
         return [history.describe(self._ledger, row) for row in rows]
 
     def diff(self, id: int | str | None = None) -> str:
@@ -129,6 +135,7 @@ class Guard(Operations[Receipt]):
         """
         from fsguard.api import history
 
+        session = None if session is None else history.checked_name(session)
         return self._invert(
             UNDO, lambda: history.to_undo(self._ledger, id, session), skip_conflicts
         )
@@ -172,6 +179,7 @@ class Guard(Operations[Receipt]):
         """Drop changes past the limits, by default the settings'. Returns how many."""
         from fsguard.api.upkeep import collect_garbage
 
+        require_count(int | float, quota_bytes=quota_bytes, retention_days=retention_days)
         return collect_garbage(self._pipeline, quota_bytes, retention_days)
 
     def purge(self, path: StrPath) -> int:
@@ -189,7 +197,7 @@ class Guard(Operations[Receipt]):
         from fsguard.staging.replay import undo
 
         def plan(draft: Draft) -> None:
-            undo(draft, list(map(self._ledger.load, choose())), skip_conflicts=skip_conflicts)
+            undo(draft, self._ledger, choose(), skip_conflicts=skip_conflicts)
 
         return self._change(action, plan)
 

@@ -13,6 +13,7 @@ from fsguard.api.pipeline import answerer
 from fsguard.errors import DeniedError
 from fsguard.gate import Gate
 from fsguard.policy.calls import Call, Decision
+from fsguard.store.database import closed_error
 
 T = TypeVar("T")
 
@@ -24,9 +25,12 @@ class Bridge:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._pool = ThreadPoolExecutor(_THREADS, "fsguard")
+        self._closed = False
 
     async def run(self, work: Callable[[], T]) -> T:
         """On cancellation, withdraws any ask and waits for `work`, so that nothing lands later."""
+        if self._closed:
+            raise closed_error()
         loop = asyncio.get_running_loop()
         asks = _Asks(self._gate, loop)
         context = contextvars.copy_context()
@@ -43,6 +47,7 @@ class Bridge:
             raise
 
     def close(self) -> None:
+        self._closed = True
         self._pool.shutdown(wait=False)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fsguard.errors import GuardError
 from fsguard.receipts import Change
+from fsguard.settings.session import checked_name as checked_name
 from fsguard.staging import plans
 from fsguard.staging.draft import Draft
 from fsguard.staging.ledger import Ledger
@@ -48,24 +49,21 @@ def to_undo(ledger: Ledger, change: int | str | None, session: str | None) -> li
     if change is None:
         limit = 1 if session is None else None
         return some(ledger.journal.undoable(session or ledger.session, limit), "undo")
-    row = find(ledger, change)
-    if row.undone:
-        raise GuardError(
-            f"Change {row.id} is undone already.",
-            code="already_undone",
-            next_step="`fsguard redo` takes the latest undo back.",
-        )
-    return [row]
+    return [find(ledger, change)]
 
 
 def some(rows: list[Row], verb: str) -> list[Row]:
     if not rows:
-        raise GuardError(
-            f"There is nothing to {verb}.",
-            code=f"nothing_to_{verb}",
-            next_step="`fsguard log` lists the changes that are kept.",
-        )
+        raise nothing_to(verb)
     return rows
+
+
+def nothing_to(verb: str) -> GuardError:
+    return GuardError(
+        f"There is nothing to {verb}.",
+        code=f"nothing_to_{verb}",
+        next_step="`fsguard log` lists the changes that are kept.",
+    )
 
 
 def diff(ledger: Ledger, row: Row, draft: Draft) -> str:

@@ -10,17 +10,16 @@ from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, Generic, Literal, TypeVar, overload
 
 from fsguard.api import reading
+from fsguard.api.arguments import OPTIONAL_TEXT, TEXT, require
 from fsguard.api.pipeline import Pipeline, Planner
 from fsguard.errors import EscapeError, GuardError, os_failure
 from fsguard.fs.paths import StrPath, join
-from fsguard.fs.reading import open_file
 from fsguard.fs.walker import Resolved
 from fsguard.policy.targets import Target
 from fsguard.receipts import Receipt
 from fsguard.staging import edits
 from fsguard.staging.draft import Draft
 from fsguard.staging.steps import Entry, file_entry
-from fsguard.store.reads import Reads
 
 if TYPE_CHECKING:
     from fsguard.api.streams import Writer
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Result = TypeVar("Result", Receipt, None)
+
+_CONTENT = TEXT | bytearray | memoryview
 
 
 class Operations(ABC, Generic[Result]):
@@ -54,9 +55,9 @@ class Operations(ABC, Generic[Result]):
         expect: str | None = None,
     ) -> Result:
         """Create or overwrite a file. Text is UTF-8, unless the old file has a byte order mark."""
-        if not isinstance(data, str):
-            data = data if isinstance(data, bytes) else memoryview(data).tobytes()
-        content = data if isinstance(data, str) else file_entry(data)
+        require(_CONTENT, data=data)
+        require(OPTIONAL_TEXT, encoding=encoding, expect=expect)
+        content = data if isinstance(data, str) else file_entry(bytes(data))
         return self._change("write", lambda d: edits.write(d, path, content, encoding, expect))
 
     def edit(
@@ -70,6 +71,8 @@ class Operations(ABC, Generic[Result]):
         expect: str | None = None,
     ) -> Result:
         """Replace the one match of `old`, or all of them. No other byte changes."""
+        require(TEXT, old=old, new=new)
+        require(OPTIONAL_TEXT, encoding=encoding, expect=expect)
         return self._change(
             "edit", lambda d: edits.edit(d, path, old, new, replace_all, encoding, expect)
         )
@@ -78,10 +81,14 @@ class Operations(ABC, Generic[Result]):
         self, text: str | bytes | list[FilePatch], *, encoding: str | None = None
     ) -> Result:
         """Apply a unified diff, a git diff or a `*** Begin Patch` patch, whole or not at all."""
-        from fsguard.editing.patch import parse_patch
+        from fsguard.editing.patch import FilePatch, parse_patch
         from fsguard.staging.patching import apply_patches
 
+        require(TEXT | list, text=text)
+        require(OPTIONAL_TEXT, encoding=encoding)
         patches = text if isinstance(text, list) else parse_patch(text)
+        for patch in patches:
+            require(FilePatch, text=patch)
         return self._change("patch", lambda d: apply_patches(d, patches, encoding))
 
     def move(self, source: StrPath, destination: StrPath, *, overwrite: bool = False) -> Result:
@@ -92,6 +99,7 @@ class Operations(ABC, Generic[Result]):
         self, path: StrPath, recursive: bool = False, *, expect: str | None = None
     ) -> Result:
         """Remove a file, a link or an empty folder; with `recursive`, a folder and all in it."""
+        require(OPTIONAL_TEXT, expect=expect)
         return self._change("remove", lambda d: edits.remove(d, path, recursive, expect))
 
     def mkdir(self, path: StrPath) -> Result:
@@ -104,6 +112,7 @@ class Operations(ABC, Generic[Result]):
 
     def chmod(self, path: StrPath, mode: int) -> Result:
         """Set the permission bits of a file or folder."""
+        require(int, mode=mode)
         return self._change("chmod", lambda d: edits.chmod(d, path, mode))
 
     @overload
@@ -116,6 +125,7 @@ class Operations(ABC, Generic[Result]):
         self, path: StrPath, mode: str = "rb", *, expect: str | None = None
     ) -> BinaryIO | Writer:
         """Stream a file of any size. What is written lands when the stream is closed."""
+        require(OPTIONAL_TEXT, expect=expect)
         if mode == "wb":
             return self._open_writer(path, expect)
         if mode == "rb":
@@ -123,24 +133,12 @@ class Operations(ABC, Generic[Result]):
         raise GuardError(
             f"A file cannot be opened with mode {mode!r}.",
             code="bad_mode",
-            next_step='Use "rb" or "wb", with io.TextIOWrapper around it for text.',
+            next_step='Use "rb" or "wb".',
         )
 
     def peek(self, path: StrPath) -> BinaryIO:
         """Open a file for a search or an excerpt: the session is not held to have read it."""
-
-        def opened(draft: Draft, real: str) -> BinaryIO:
-            if draft.locate(real) != real:
-                return reading.open_reader(draft, real, Reads())
-            fd, _ = open_file(draft.folders, real)
-            try:
-                draft.folders.confirm()
-            except BaseException:
-                os.close(fd)
-                raise
-            return open(fd, "rb")
-
-        return self._read(path, opened)
+        return self._read(path, lambda d, p: reading.open_reader(d, p, None))
 
     def read_bytes(self, path: StrPath) -> bytes:
         return self._read(path, lambda d, p: reading.read_bytes(d, p, self._pipeline.reads))
@@ -149,6 +147,7 @@ class Operations(ABC, Generic[Result]):
         """UTF-8, or what a byte order mark says. Line endings come as they are."""
         from fsguard.editing.encoding import decode
 
+        require(OPTIONAL_TEXT, encoding=encoding)
         return decode(self.read_bytes(path), path=os.fsdecode(path), encoding=encoding)
 
     def stat(self, path: StrPath, *, follow_symlinks: bool = True) -> os.stat_result:
@@ -160,19 +159,7 @@ class Operations(ABC, Generic[Result]):
 
     def scandir(self, path: StrPath = ".") -> dict[str, os.stat_result]:
         """The names in a folder, sorted, each with its own status: links are not followed."""
-
-        def statuses(draft: Draft, real: str) -> dict[str, os.stat_result]:
-            found = {}
-            for name in sorted(reading.kinds_in(draft, real)):
-                inner = join(real, name)
-                on_disk = draft.locate(inner) == inner
-                status = draft.folders.status(inner) if on_disk else reading.status(draft, inner)
-                if status is not None:
-                    found[name] = status
-            draft.folders.confirm()
-            return found
-
-        return self._read(path, statuses, "folder")
+        return self._read(path, reading.statuses_in, "folder")
 
     def resolve(self, path: StrPath) -> str:
         """The absolute path, free of links, that `path` means now. It need not exist."""
@@ -234,7 +221,7 @@ class Operations(ABC, Generic[Result]):
     def _look(self, path: StrPath, look: Callable[[Draft], T]) -> T:
         draft = self._view()
         try:
-            with draft.folders:
+            with self._pipeline.traffic, draft.folders:
                 return look(draft)
         except OSError as error:
             raise os_failure(error.errno, draft.roots.display(os.fsdecode(path))) from error
@@ -244,6 +231,8 @@ class Operations(ABC, Generic[Result]):
         from fsguard.staging.spool import Spool
 
         pipeline = self._pipeline
+        scopes = pipeline.gate.carry_scopes()
+        scopes.note()
 
         def vet(draft: Draft) -> str:
             """Refuse now what would be refused after the whole stream."""
@@ -258,7 +247,8 @@ class Operations(ABC, Generic[Result]):
             return Spool(near, pipeline.gate.store.folder, durable=pipeline.ledger.durable)
 
         def land(content: Entry) -> Result:
-            return self._change("write", lambda d: edits.write(d, path, content, None, expect))
+            with scopes.in_force():
+                return self._change("write", lambda d: edits.write(d, path, content, None, expect))
 
         real: str = self._look(path, vet)
         return Writer(pipeline.roots.display(real), lambda: self._look(path, make_spool), land)

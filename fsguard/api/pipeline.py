@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 from fsguard.api.proposal import DraftProposal, concerns_of, targets_of
 from fsguard.api.staleness import check_reads, update_reads
+from fsguard.api.traffic import Traffic
 from fsguard.errors import EscapeError, GuardError, os_failure
 from fsguard.fs.folders import Folders
 from fsguard.fs.walker import Resolved
@@ -23,6 +24,7 @@ from fsguard.staging.plans import Plan
 from fsguard.staging.site import Site
 from fsguard.staging.steps import main_paths
 from fsguard.store import retention
+from fsguard.store.journal import REDO, UNDO
 from fsguard.store.reads import Reads, StoredReads
 
 Planner = Callable[[Draft], object]
@@ -43,6 +45,7 @@ class Pipeline:
         self.roots = gate.roots
         self.ledger = Ledger(gate.store, gate.roots, gate.session, durable=durable)
         self.reads = Reads() if gate.session is None else StoredReads(gate.store, gate.session)
+        self.traffic = Traffic()
         self.reports: list[str] = []
         """What recovery has had to say, since `Guard.recover` last collected it."""
         self._trusts_mark = False
@@ -53,17 +56,22 @@ class Pipeline:
         draft = draft or Draft(self.roots)
         call = None
         try:
-            with draft.folders:
+            with self.traffic, draft.folders:
                 with self.ledger.lock:
                     self.recover()
-                    self.plan(draft, planner or Draft.recheck)
-                    if not draft.flips:
-                        self.plan(draft, lambda _: check_reads(draft, self.reads))
-                    call = self._describe(draft, action)
-                    decision = self.gate.admit(call)
-                    if decision.behavior == "allow":
-                        return self._commit(draft, action, call, decision)
+                    failure = self._attempt(draft, planner or Draft.recheck)
+                    if failure is None and action not in (UNDO, REDO):
+                        failure = self._attempt(draft, self._check_reads)
+                    if failure is None:
+                        call = self._describe(draft, action)
+                        decision = self.gate.admit(call)
+                        if decision.behavior == "allow":
+                            return self._commit(draft, action, call, decision)
                 # Nothing is held while a person thinks.
+                if failure is not None:
+                    self._screen(draft)
+                    raise failure
+                assert call is not None
                 draft.folders.close()
                 decision = self._answer(call, decision)
                 draft.folders.close()
@@ -78,22 +86,49 @@ class Pipeline:
             raise
 
     def plan(self, draft: Draft, planner: Planner) -> None:
-        """Draft some more. A failure can tell of a file's content, so a deny comes before it."""
+        """Draft some more, with no lock held, for a caller who can look at the result."""
+        draft.just_named.clear()
+        failure = self._attempt(draft, planner)
+        if failure is not None or draft.sources:
+            self._screen(draft)
+        if failure is not None:
+            raise failure
+
+    def _attempt(self, draft: Draft, planner: Planner) -> GuardError | None:
         revision = draft.revision
         try:
             planner(draft)
-        except (OSError, GuardError) as error:
-            if isinstance(error, EscapeError):
-                if draft.revision == revision and self.has_new_roots():
-                    return self.plan(draft, planner)
-                self.log_escape(error)
-            self.refuse_if_denied(draft, draft.named)
-            if isinstance(error, OSError):
-                raise self._explained(error, draft) from error
-            raise
-        finally:
-            while draft.sources:
-                self.admit_read(draft.sources.pop())
+        except OSError as error:
+            return self._explained(error, draft)
+        except EscapeError as error:
+            if draft.revision == revision and self.has_new_roots():
+                return self._attempt(draft, planner)
+            self.log_escape(error)
+            return error
+        except GuardError as error:
+            return error
+        return None
+
+    def _check_reads(self, draft: Draft) -> None:
+        check_reads(draft, self.reads)
+
+    def _screen(self, draft: Draft) -> None:
+        """Whether an edit fits, and how it fails, tell of a file's content: the gate goes first."""
+        self.refuse_if_denied(draft, draft.just_named)
+        if sources := self._guarded_sources(draft):
+            call = self.gate.read_call(sources[0])._replace(reads=sources)
+            draft.folders.close()
+            self._answer(call, self.gate.admit(call))
+
+    def _guarded_sources(self, draft: Draft) -> list[Target]:
+        """Those of the files whose content the draft has used, on which a rule has a say."""
+        sources, draft.sources = draft.sources, []
+        if not sources:
+            return []
+        gate = self.gate
+        targets = [Target(path, aliases) for path, aliases in sources]
+        call = gate.read_call(targets[0])._replace(reads=targets)
+        return [] if gate.decide(call).behavior == "allow" else targets
 
     def has_new_roots(self) -> bool:
         """Settings are otherwise read only once a path is resolved, too late for a new root."""
@@ -131,12 +166,13 @@ class Pipeline:
             self.admit_read(Resolved(self.roots.absolute(path), (), False))
 
     def _answer(self, call: Call, decision: Decision) -> Decision:
-        return (answerer.get() or self.gate.answer)(call, decision)
+        with self.traffic.aside():
+            return (answerer.get() or self.gate.answer)(call, decision)
 
     def _describe(self, draft: Draft, action: str) -> Call:
         files = [step.after or step.before for step in draft.steps]
         sizes = [entry.size for entry in files if entry is not None and entry.kind != "folder"]
-        return self.gate.edit_call(
+        call = self.gate.edit_call(
             targets_of(draft),
             draft.folders,
             concerns=concerns_of(draft, self.ledger.journal, self.gate.settings.quota_bytes),
@@ -144,11 +180,14 @@ class Pipeline:
             files=len(sizes),
             size=sum(sizes),
         )
+        sources = self._guarded_sources(draft)
+        return call._replace(reads=sources) if sources else call
 
     def _commit(self, draft: Draft, action: str, call: Call, decision: Decision) -> Receipt:
         roots, show = self.roots, self.roots.display
         extra = [root.path for root in roots.all[1:] if root.writable]
-        plan = Plan(draft.steps, draft.flips, extra)
+        plan = Plan(draft.steps, draft.flips, extra, draft.copies)
+        self.ledger.quota = self.gate.settings.quota_bytes
         record = self.ledger.begin(action, plan, draft.folders, approved=decision.by_person)
         Commit(Site(self.ledger, record, draft.folders), draft.cargo).run(self._progress)
         # The change has landed, and no failure of housekeeping may say otherwise.
@@ -207,11 +246,12 @@ class Pipeline:
 
     def settle(self) -> None:
         """Wait out or recover a change in progress, so that a reader sees all or none of it."""
-        try:
-            if self._trusts_mark and not self.ledger.lock.peek().busy:
-                return
-        except OSError as error:
-            raise self.gate.store.failure(error) from error
-        if self.gate.store.exists:
-            with self.ledger.lock:
-                self.recover()
+        with self.traffic:
+            try:
+                if self._trusts_mark and not self.ledger.lock.peek().busy:
+                    return
+            except OSError as error:
+                raise self.gate.store.failure(error) from error
+            if self.gate.store.exists:
+                with self.ledger.lock:
+                    self.recover()

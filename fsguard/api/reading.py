@@ -9,10 +9,11 @@ import stat
 from hashlib import sha256
 from typing import BinaryIO
 
+from fsguard.editing.limits import MAX_BYTES
 from fsguard.errors import os_failure
+from fsguard.fs.paths import join
 from fsguard.fs.reading import not_a_file, open_file
 from fsguard.staging.draft import Draft
-from fsguard.staging.edits import MAX_EDIT_BYTES
 from fsguard.staging.looking import hash_of, whole_content
 from fsguard.staging.steps import Entry
 from fsguard.store.reads import Reads
@@ -33,20 +34,21 @@ def read_bytes(draft: Draft, path: str, reads: Reads) -> bytes:
     return data
 
 
-def open_reader(draft: Draft, path: str, reads: Reads) -> BinaryIO:
+def open_reader(draft: Draft, path: str, reads: Reads | None) -> BinaryIO:
     file = _open(draft, path, reads)
     try:
         if isinstance(located := draft.locate(path), str):
             draft.folders.confirm()
-            small = os.fstat(file.fileno()).st_size <= MAX_EDIT_BYTES
-            reads.set(located, hash_of(file.fileno())[0] if small else None)
+            if reads is not None:
+                small = os.fstat(file.fileno()).st_size <= MAX_BYTES
+                reads.set(located, hash_of(file.fileno())[0] if small else None)
     except BaseException:
         file.close()
         raise
     return file
 
 
-def _open(draft: Draft, path: str, reads: Reads) -> BinaryIO:
+def _open(draft: Draft, path: str, reads: Reads | None) -> BinaryIO:
     located, shown = draft.locate(path), draft.roots.display(path)
     if located is None:
         raise os_failure(errno.ENOENT, shown)
@@ -57,7 +59,8 @@ def _open(draft: Draft, path: str, reads: Reads) -> BinaryIO:
     try:
         return open(open_file(draft.folders, located)[0], "rb")
     except FileNotFoundError:
-        reads.set(located, None)
+        if reads is not None:
+            reads.set(located, None)
         raise
 
 
@@ -72,6 +75,17 @@ def status(draft: Draft, path: str) -> os.stat_result:
     found = None if located is None else draft.folders.status(located)
     if found is None:
         raise os_failure(errno.ENOENT, draft.roots.display(path))
+    draft.folders.confirm()
+    return found
+
+
+def statuses_in(draft: Draft, path: str) -> dict[str, os.stat_result]:
+    found = {}
+    for name in sorted(kinds_in(draft, path)):
+        inner = join(path, name)
+        on_disk = draft.locate(inner) == inner
+        if (seen := draft.folders.status(inner) if on_disk else status(draft, inner)) is not None:
+            found[name] = seen
     draft.folders.confirm()
     return found
 

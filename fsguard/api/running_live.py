@@ -49,7 +49,7 @@ def submit_additions(pipeline: Pipeline, guarded: Guarded) -> Receipt | None:
         return None
 
     def restore(draft: Draft) -> None:
-        undo(draft, list(map(pipeline.ledger.load, rows)), skip_conflicts=False)
+        undo(draft, pipeline.ledger, rows, skip_conflicts=False)
 
     try:
         return pipeline.submit(UNDO, restore)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import sys
 from collections.abc import Callable
 from hashlib import sha256
 from typing import TYPE_CHECKING
@@ -12,13 +13,14 @@ from fsguard.fs.reading import CHUNK_BYTES
 from fsguard.receipts import Receipt
 from fsguard.staging.spool import Spool
 from fsguard.staging.steps import Entry
+from fsguard.text import printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
 class Writer(io.BufferedIOBase):
-    """Nothing lands if its `with` block raises, if a write fails, or if it is never closed."""
+    """Nothing lands if an exception closes it, if a write fails, or if it is never closed."""
 
     receipt: Receipt | None = None
     """Set by `close`, outside a transaction."""
@@ -33,6 +35,7 @@ class Writer(io.BufferedIOBase):
         self._buffer = bytearray()
         self._digest = sha256()
         self._size = 0
+        self._handling = sys.exception()
 
     def writable(self) -> bool:
         return True
@@ -65,6 +68,15 @@ class Writer(io.BufferedIOBase):
             raise os_failure(error.errno, self.name) from error
 
     def close(self) -> None:
+        # A `finally`, or a wrapper such as io.TextIOWrapper, closes it after a failure too.
+        if not self.closed and sys.exception() not in (None, self._handling):
+            print(
+                f"fsguard: {printable(self.name)} was not written, after an error.", file=sys.stderr
+            )
+            self.abort()
+        self._finish()
+
+    def _finish(self) -> None:
         if self.closed:
             return
         if self._spool is not None:
@@ -83,7 +95,7 @@ class Writer(io.BufferedIOBase):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind is None:
-            self.close()
+            self._finish()
         else:
             self.abort()
 

@@ -68,7 +68,7 @@ class Transaction(Operations[None]):
         draft = self._view()
         revision, named = draft.revision, len(draft.named)
         try:
-            with draft.folders:
+            with self._pipeline.traffic, draft.folders:
                 self._pipeline.plan(draft, planner)
             self._scopes.note()
         except BaseException:

@@ -6,15 +6,16 @@ from fsguard.api.pipeline import Pipeline
 from fsguard.fs.paths import StrPath
 from fsguard.staging import purge as purging
 from fsguard.staging.draft import Draft
-from fsguard.store import host_calls
-from fsguard.store.requests import expire, purge_requests
+from fsguard.staging.saved import holds_any
+from fsguard.store import host_calls, requests
+from fsguard.store.baseline import purge_baseline
 
 
 def collect_garbage(pipeline: Pipeline, quota: int | None, days: float | None) -> int:
     store, settings = pipeline.gate.store, pipeline.gate.settings
     with pipeline.ledger.lock:
         pipeline.recover()
-        expire(store)
+        requests.expire(store)
         host_calls.expire(store, settings.quota_bytes // 4)
         pipeline.expire_abandoned()
         return pipeline.trim(
@@ -29,9 +30,15 @@ def purge(pipeline: Pipeline, draft: Draft, path: StrPath) -> int:
     paths = {draft.resolve(path, follow=follow).path for follow in (False, True)}
     with pipeline.ledger.lock:
         pipeline.recover()
-        names, erased = purging.purge(pipeline.ledger, paths)
+        names, digests, erased = purging.purge(pipeline.ledger, paths)
         for name in names:
-            purge_requests(store, name)
+            requests.purge_requests(store, name)
+        for request in requests.listing(store):
+            if requests.has_change(store, request.id):
+                with requests.lent_change(store, request.id) as change:
+                    if holds_any(change, digests):
+                        requests.erase(store, request.id)
+        purge_baseline(store, names)
         host_calls.purge(store, pipeline.roots, names)
         store.scrub()
     return erased

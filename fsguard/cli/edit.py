@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from fsguard.cli.guarded import add_guard_arguments, open_guard, report, show_diff
 from fsguard.cli.options import typed_path
+from fsguard.editing.limits import MAX_BYTES
 from fsguard.errors import ConfigError
 from fsguard.fs.reading import CHUNK_BYTES
-from fsguard.staging.edits import MAX_EDIT_BYTES
 
 
 def _add_expect(parser: ArgumentParser) -> None:
@@ -91,7 +91,7 @@ def run_patch(args: Namespace) -> int:
       git diff main topic | fsguard patch
       fsguard patch --dry-run < fix.patch
     """
-    text = _standard_input().read(MAX_EDIT_BYTES + 1)
+    text = _standard_input().read(MAX_BYTES + 1)
     with open_guard(args) as guard:
         if not args.dry_run:
             return report(args, guard.apply_patch(text, encoding=args.encoding), "Patched")

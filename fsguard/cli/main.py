@@ -7,7 +7,7 @@ import os
 import sys
 
 from fsguard.cli.output import report_error
-from fsguard.errors import GuardError
+from fsguard.errors import GuardError, os_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,18 +82,35 @@ def _hook(words: list[str]) -> int:
 
 def _run(words: list[str]) -> int:
     args = None
+    _prepare_output()
     try:
-        args = _parse(words)
-        return int(args.run(args))
-    except GuardError as error:
-        report_error(error, as_json=getattr(args, "json", False))
-        return error.exit_code
+        try:
+            args = _parse(words)
+            return int(args.run(args))
+        except GuardError as error:
+            report_error(error, as_json=getattr(args, "json", False))
+            return error.exit_code
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OSError as error:
         # Python would fail again on flushing at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            return 141
+        about = error.filename or "The current folder, the input or the output"
+        report_error(os_failure(error.errno, str(about)), as_json=False)
+        return 125 if "run" in words[:3] else 1
+
+
+def _prepare_output() -> None:
+    """Neither a closed stream nor a narrow encoding may turn a change that landed into an error."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        elif hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

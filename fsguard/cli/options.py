@@ -40,4 +40,5 @@ def typed_path(args: Namespace, path: str) -> str:
     """A path from the command line as the library takes it."""
     if args.root is not None or not path:
         return path
-    return os.path.join(os.getcwd(), path).removeprefix(os.path.join(workspace(args), "")) or "."
+    absolute, prefix = os.path.join(os.getcwd(), path), os.path.join(workspace(args), "")
+    return absolute[len(prefix) :].lstrip("/") or "." if absolute.startswith(prefix) else absolute

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from argparse import ArgumentParser, Namespace
 
+from fsguard.api.history import nothing_to
 from fsguard.cli.decisions import add_decision_filters, show_decisions
 from fsguard.cli.gating import require_person
 from fsguard.cli.guarded import add_guard_arguments, open_guard, report, show_diff, summary
@@ -101,6 +102,14 @@ def run_undo(args: Namespace) -> int:
       fsguard undo 12
       fsguard undo --session review --skip-conflicts
     """
+    if args.session is not None:
+        # Opening a guard on a mistyped name would start that session.
+        with Guard(workspace(args)) as guard:
+            store = guard.gate.store
+            if not (
+                guard.history(1, session=args.session) or host_calls.uncovered(store, args.session)
+            ):
+                raise nothing_to("undo")
     with open_guard(args) as guard:
         try:
             receipt = guard.undo(args.id, session=args.session, skip_conflicts=args.skip_conflicts)

@@ -27,7 +27,9 @@ class FilePatch(NamedTuple):
     overwrite: bool = False
     """An add or a move may replace an existing file, and emptied folders stay."""
     simultaneous: bool = False
-    """`source` means the file as it was before the whole patch."""
+    """`source` means the file as it was before this commit."""
+    next_commit: bool = False
+    """In a series, this file is the first of a later commit."""
 
     @property
     def changes_content(self) -> bool:

@@ -47,8 +47,7 @@ class UnifiedReader:
         self._position = 0
         self._patches: list[FilePatch] = []
         self._in_prose = True
-        self._earlier_commits: set[str | None] = set()
-        self._this_commit: set[str | None] = set()
+        self._in_new_commit = False
         self._edited: set[str | None] = set()
 
     def read(self) -> list[FilePatch]:
@@ -81,9 +80,8 @@ class UnifiedReader:
         if line.startswith(b"@@ -") or (line.startswith(b"@@") and not self._in_prose):
             raise Malformed("this hunk belongs to no file", f"{_HEADERS_FIRST} {PREFIX_EACH_LINE}")
         if _NEXT_COMMIT.match(line):
-            self._in_prose = True
-            self._earlier_commits |= self._this_commit
-            self._this_commit, self._edited = set(), set()
+            self._in_prose, self._edited = True, set()
+            self._in_new_commit = bool(self._patches)
         elif line.rstrip() in (b"--", b"```"):
             self._in_prose = True
         elif line.startswith((b"+", b"-")) and not self._in_prose:
@@ -91,23 +89,13 @@ class UnifiedReader:
         self._position += len(line) + 1
 
     def _add(self, patch: FilePatch) -> None:
-        if patch.simultaneous and patch.source in self._earlier_commits:
-            # In a series, a source means the file as the commit before left it.
-            if patch.source in self._this_commit:
-                raise Malformed(
-                    "this commit moves or copies a file that it and an earlier one both change",
-                    "Apply the commits one at a time.",
-                    code="unsupported_patch",
-                )
-            patch = patch._replace(simultaneous=False)
         if not patch.copy and patch.source in self._edited:
             # git calls it a copy if the source stays, so this edit was meant to come first.
             patch = patch._replace(simultaneous=False)
         if patch.source == patch.path:
             self._edited.add(patch.path)
-        self._this_commit |= {patch.path} if patch.copy else {patch.source, patch.path}
-        self._patches.append(patch)
-        self._in_prose = False
+        self._patches.append(patch._replace(next_commit=self._in_new_commit))
+        self._in_prose = self._in_new_commit = False
 
     def _read_sides(self) -> list[tuple[bytes | None, bool]]:
         sides = _SIDES.match(self._text, self._position)

@@ -35,7 +35,7 @@ class Roots:
         try:
             self.primary = self.add(root, writable=True)
             for paths, writable in ((extra_roots, True), (read_roots, False)):
-                if isinstance(paths, str | os.PathLike):
+                if isinstance(paths, str) or not isinstance(paths, Iterable):
                     raise ConfigError("Roots must be a list.", next_step=f"Write [{paths!r}].")
                 for path in paths:
                     self.add(path, writable=writable)
@@ -45,12 +45,13 @@ class Roots:
 
     def add(self, path: StrPath, *, writable: bool) -> str:
         """Add a root, and return its real path."""
-        typed = os.path.join(self.primary, path)
+        typed = repr(path)
         try:
+            typed = os.path.join(self.primary, path)
             # Naming a root is the caller's own act, and the only look-up by path.
             real = os.path.realpath(typed, strict=True)
             fd = os.open(real, os.O_RDONLY | os.O_DIRECTORY | syscalls.SAFE_FLAGS)
-        except (OSError, ValueError) as error:
+        except (OSError, TypeError, ValueError) as error:
             raise ConfigError(
                 f"{typed} cannot be a root: {getattr(error, 'strerror', error)}.",
                 code="bad_root",

@@ -23,9 +23,6 @@ from fsguard.protection.spelling import fold, is_short_name_of
 
 _POINTER_FILE_BYTES = 8192
 
-# Below this depth the caller's `Folders` may have let go of the upper folders already.
-_SHALLOW = 8
-
 
 def _inside(folder: str) -> Surface:
     reason = f"{folder} is shaped like a git directory, whose config and hooks git would run."
@@ -66,10 +63,7 @@ class GitShapes:
                 end = len(prefix) - 1 if has_head else path.find("/", len(prefix))
                 if end < 0:
                     return None
-                if path.count("/", end) <= _SHALLOW:
-                    return _first_git_dir(folders, path, end, trim=False)
-                with Folders(folders.roots) as spare:
-                    return _first_git_dir(spare, path, end, trim=True)
+                return _first_git_dir(folders, path, end)
         return None
 
 
@@ -110,11 +104,10 @@ def _makes_git_dir(name: str, kind: str, start: Callable[[], bytes]) -> bool:
     return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
 
 
-def _first_git_dir(folders: Folders, path: str, end: int, trim: bool) -> Surface | None:
+def _first_git_dir(folders: Folders, path: str, end: int) -> Surface | None:
     """Probe the folder that ends at the slash `path[end]`, and each one below it."""
     while end >= 0:
-        if trim:
-            folders.trim()
+        folders.trim()
         folder = path[:end] or "/"
         try:
             fd = folders.open(folder)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from fsguard.errors import GuardError, os_failure
@@ -44,8 +45,12 @@ class Draft:
         self.cargo: dict[int, Cargo] = {}
         self.named: dict[str, tuple[str, ...]] = {}
         """The paths that callers asked to change, each with its aliases."""
-        self.sources: list[Resolved] = []
-        """Files whose content the change copies, which the gate judges as reads."""
+        self.just_named: dict[str, tuple[str, ...]] = {}
+        """Those of them that the latest operation named."""
+        self.sources: list[tuple[str, tuple[str, ...]]] = []
+        """Files whose content the change uses or carries off, which the gate judges as reads."""
+        self.copies: list[tuple[str, str]] = []
+        """Where content went from one name to another, other than by a rename."""
         self.expected: set[str] = set()
         """Paths whose content the caller vouched for by hash."""
         self.flips: list[int] = []
@@ -66,9 +71,12 @@ class Draft:
 
     def name(self, path: StrPath, *, follow: bool = True) -> Resolved:
         """Resolve a path that is to be changed, so that the gate judges every spelling of it."""
-        resolved = resolve(self.roots, path, self._probe, follow=follow)
-        self.named[resolved.path] = self.named.get(resolved.path, ()) + resolved.aliases
+        real, aliases, _ = resolved = self.resolve(path, follow=follow)
+        self.just_named[real] = self.named[real] = self.named.get(real, ()) + aliases
         return resolved
+
+    def use_content(self, path: str) -> None:
+        self.sources.append((path, self.named.get(path, ())))
 
     def _probe(self, path: str, last: bool) -> Found | str:
         if self._decides(path):
@@ -183,15 +191,25 @@ class Draft:
         kind = self.kind(origin) or ""
         inside = dict(self.below(origin)) if kind == "folder" else {}
         self._make_parents(path)
+        moved = Entry(kind, self._digest_to_recognise(origin, kind))
         cargo: Cargo = {}
         for old, old_kind in {origin: kind, **inside}.items():
             cargo[old[len(origin) :]] = self._pending.get(old) or Unread(old_kind, old)
+            self.use_content(old)
             self._set(old, None)
         for rest, item in cargo.items():
             self._set(path + rest, item)
         self.cargo[len(self.steps)] = cargo
-        self.steps.append(Step(path, None, Entry(kind), origin))
+        self.steps.append(Step(path, None, moved, origin))
         self._open_steps.clear()
+
+    def _digest_to_recognise(self, path: str, kind: str) -> str:
+        """By which an undo tells a moved file from later work. A move need not wait for it."""
+        located = self.locate(path)
+        if isinstance(located, str) and kind != "folder" and self.size(path) <= _MEMORY_BYTES:
+            with suppress(PermissionError):
+                located = look(self.folders, located)
+        return located.digest if isinstance(located, Entry) else ""
 
     def _make_parents(self, path: str) -> None:
         if len(path) > MAX_PATH_BYTES + len(self.roots.primary):

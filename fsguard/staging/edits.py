@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 
-from fsguard.errors import ConflictError, EditError, GuardError, os_failure
+from fsguard.editing.limits import check_size
+from fsguard.errors import ConflictError, GuardError, os_failure
 from fsguard.fs.paths import StrPath, ancestors, is_within, join, parent_of
 from fsguard.fs.reading import not_a_file
 from fsguard.fs.walker import Resolved, checked_text
@@ -19,8 +20,6 @@ from fsguard.staging.steps import (
     with_content,
     with_mode,
 )
-
-MAX_EDIT_BYTES = 256 << 20
 
 
 def name_file(draft: Draft, path: StrPath, expect: str | None = None) -> tuple[str, Entry | None]:
@@ -60,6 +59,7 @@ def name_free(draft: Draft, path: StrPath) -> str:
 
 
 def _check_expected(draft: Draft, path: str, entry: Entry | None, expect: str) -> None:
+    draft.use_content(path)
     if entry is None or entry.kind != "file" or entry.digest != expect.lower():
         shown = draft.roots.display(path)
         raise ConflictError(
@@ -73,14 +73,7 @@ def _check_expected(draft: Draft, path: str, entry: Entry | None, expect: str) -
 def refuse_huge(draft: Draft, path: StrPath) -> None:
     """Refuse a file that is too large to edit, before any time goes into hashing it."""
     real = draft.resolve(path).path
-    if draft.size(real) > MAX_EDIT_BYTES:
-        shown = draft.roots.display(real)
-        raise EditError(
-            f"{shown} is larger than the limit of {MAX_EDIT_BYTES >> 20} MiB for an edit.",
-            code="too_large",
-            path=shown,
-            next_step="Write its new content with `write` or `open`.",
-        )
+    check_size(draft.size(real), "the file", draft.roots.display(real))
 
 
 def write(
@@ -113,6 +106,7 @@ def edit(
     shown = draft.roots.display(real)
     if entry is None:
         raise os_failure(errno.ENOENT, shown)
+    draft.use_content(real)
     data = whole_content(entry, shown)
     data, count = replace(data, old, new, path=shown, replace_all=replace_all, encoding=encoding)
     draft.put(real, with_content(entry, file_entry(data)))
@@ -144,6 +138,14 @@ def chmod(draft: Draft, path: StrPath, mode: int) -> None:
             code="bad_mode",
             path=draft.roots.display(real),
             next_step="Pass permission bits, such as 0o755.",
+        )
+    needed = 0o500 if entry.kind == "folder" else 0o400
+    if mode & needed != needed and os.geteuid() != 0:
+        raise GuardError(
+            f"With mode {mode:#o}, {draft.roots.display(real)} could not be read to undo that.",
+            code="bad_mode",
+            path=draft.roots.display(real),
+            next_step=f"Keep the owner's {needed:#o} in the mode.",
         )
     # A file is replaced, not changed where it is: it may have a second name elsewhere.
     draft.put(real, with_mode(entry, mode))
@@ -192,9 +194,11 @@ def move(draft: Draft, source: StrPath, destination: StrPath, overwrite: bool) -
     if _device(draft, origin) == _device(draft, path):
         draft.move(origin, path)
         return
+    draft.copies.append((origin, path))
     for old in (origin, *(dict(draft.below(origin)) if kind == "folder" else ())):
         entry, status = draft.entry(old), draft.folders.status(old)
         if entry is not None:
+            draft.use_content(old)
             copy = entry._replace(hard_links=0, modified=status.st_mtime_ns if status else None)
             draft.put(path + old[len(origin) :], copy)
     remove_tree(draft, origin, kind)

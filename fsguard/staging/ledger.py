@@ -19,8 +19,9 @@ from fsguard.store.lock import WorkspaceLock
 from fsguard.store.packs import INLINE_BYTES, Extent, Pack, PackWriter
 from fsguard.text import printable
 
-# New content is kept for `diff` alone, so only this much of it for one change.
+# New content is for `diff` alone, so one change keeps only this much, and this part of the quota.
 _NEW_CONTENT_BYTES = 8 << 20
+_NEW_CONTENT_SHARE = 16
 # The most that a row wastes of its pages.
 _ROW_SLACK = 4096
 
@@ -43,6 +44,7 @@ class Ledger:
         self.durable = durable
         self.journal = Journal(store)
         self.lock = WorkspaceLock(store)
+        self.quota = float("inf")
         self.last_id = 0
         """The highest id in use, if the mark does not show it yet."""
 
@@ -67,7 +69,7 @@ class Ledger:
                 writer.add(content_of(entry, self.roots.display(path)))
 
         try:
-            offsets = plans.fill_pack(_files_to_keep(plan.steps), keep)
+            offsets = plans.fill_pack(_files_to_keep(plan.steps, self.quota), keep)
             pack = writer.finish(flush=self.durable)
         except BaseException:
             writer.discard()
@@ -114,7 +116,7 @@ class Ledger:
     def withdraw(self, record: Record, note: str) -> None:
         """Strike out a change that was taken back. With a note, its snapshots stay."""
         with self.store.transaction(flush=self.durable):
-            self.journal.flip_undone(record.plan.flips)
+            self.journal.flip_undone(-flip for flip in record.plan.flips)
             if note:
                 self.journal.mark_interrupted(record.row, note)
             else:
@@ -131,8 +133,8 @@ class Ledger:
         self.lock.set(False, max(self.last_id, settled), used, flush=flush)
 
 
-def _files_to_keep(steps: Sequence[Step]) -> Iterator[tuple[str, Entry]]:
-    allowance = _NEW_CONTENT_BYTES
+def _files_to_keep(steps: Sequence[Step], quota: float) -> Iterator[tuple[str, Entry]]:
+    allowance = min(_NEW_CONTENT_BYTES, quota / _NEW_CONTENT_SHARE)
     for path, before, after, origin in steps:
         if before is not None and before.kind == "file":
             yield path, before

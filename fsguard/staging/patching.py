@@ -37,6 +37,8 @@ class _Patching:
 
     def apply(self, patch: FilePatch) -> None:
         source, path = patch.source, patch.path
+        if patch.next_commit:
+            self.finish()
         if path in self._arriving or (source in self._arriving and not self._trades(patch)):
             self._arrive()
         entry = self._patched(None, patch) if source is None else self._from_source(source, patch)
@@ -51,7 +53,8 @@ class _Patching:
     def _trades(self, patch: FilePatch) -> bool:
         """Whether a rename's source is the old holder of a name that another file is taking."""
         real = self._draft.resolve(patch.source or "", follow=False).path
-        return patch.simultaneous and self._draft.kind(real) is not None
+        held = self._draft.kind(real) is not None or (patch.copy and real in self._originals)
+        return patch.simultaneous and held
 
     def _from_source(self, source: str, patch: FilePatch) -> Entry:
         draft = self._draft
@@ -59,10 +62,14 @@ class _Patching:
         if patch.changes_content and not patch.link:
             edits.refuse_huge(draft, source)
         if patch.copy:
-            draft.sources.append(draft.resolve(source, follow=False))
-            real = draft.sources[-1].path
+            real, aliases, _ = draft.resolve(source, follow=False)
         else:
-            real = draft.name(source, follow=follow).path
+            real, aliases, _ = draft.name(source, follow=follow)
+        if patch.changes_content or patch.path not in (None, source):
+            draft.sources.append((real, aliases))
+        if patch.path not in (None, source):
+            # Where it will be, unless links that this patch makes lead elsewhere.
+            draft.copies.append((real, os.path.normpath(draft.roots.absolute(patch.path or ""))))
         old = (patch.copy and patch.simultaneous and self._originals.get(real)) or draft.entry(real)
         if old is None:
             raise os_failure(errno.ENOENT, source)
@@ -103,7 +110,6 @@ class _Patching:
                 self._prune()
             draft.put(edits.name_free(draft, path), entry)
         self._arriving.clear()
-        self._originals.clear()
 
     def _prune(self) -> None:
         """Remove the folders that the patch has emptied, as git and patch do."""
@@ -119,6 +125,7 @@ class _Patching:
     def finish(self) -> None:
         self._arrive()
         self._prune()
+        self._originals.clear()
 
 
 def _not_a_link(path: str) -> EditError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -22,19 +23,34 @@ class Plan(NamedTuple):
     steps: Sequence[Step]
 
     flips: Sequence[int] = ()
-    """The changes that this one marks as undone, or as in effect again."""
+    """The ids of changes that this one marks as undone, and negated, as in effect again."""
 
     roots: Sequence[str] = ()
     """The extra roots in use, which recovery needs whatever its own guard was given."""
 
+    copies: Sequence[tuple[str, str]] = ()
+    """Where content went other than by a rename, which `purge` follows."""
+
+
+def _portable(name: str) -> str:
+    """A name as UTF-8 reads its bytes, so that a process in another locale finds the same file."""
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "surrogateescape")
+
+
+def _local(name: str) -> str:
+    return name if name.isascii() else os.fsdecode(name.encode("utf-8", "surrogateescape"))
+
 
 def encode(plan: Plan, offsets: Offsets, roots: Roots) -> str:
-    show = roots.display
+    def show(path: str) -> str:
+        return _portable(roots.display(path))
+
     steps = [
         (show(path), _flat(before, offsets), _flat(after, offsets), origin and show(origin))
         for path, before, after, origin in plan.steps
     ]
-    return _encode_json((steps, plan.flips, plan.roots))
+    copies = [(show(source), show(path)) for source, path in plan.copies]
+    return _encode_json((steps, plan.flips, list(map(_portable, plan.roots)), copies))
 
 
 def _flat(entry: Entry | None, offsets: Offsets) -> tuple[object, ...] | None:
@@ -44,20 +60,23 @@ def _flat(entry: Entry | None, offsets: Offsets) -> tuple[object, ...] | None:
     named = attributes and [(name, value.hex()) for name, value in attributes]
     offset = offsets.get(entry.digest) if entry.kind == "file" else None
     kind, digest, size, _, _, _, executable, modified = entry
-    return (kind, digest, size, offset, mode, owner, named, executable, modified)
+    return (kind, _portable(digest), size, offset, mode, owner, named, executable, modified)
 
 
 def decode(text: str | bytes, pack: Pack, roots: Roots) -> Plan:
-    real = roots.absolute
+    def real(shown: str) -> str:
+        return roots.absolute(_local(shown))
+
     try:
-        steps, flips, extra_roots = json.loads(text)
+        steps, flips, extra_roots, copies = json.loads(text)
         return Plan(
             [
                 Step(real(path), _entry(before, pack), _entry(after, pack), origin and real(origin))
                 for path, before, after, origin in steps
             ],
             flips,
-            extra_roots,
+            list(map(_local, extra_roots)),
+            [(real(source), real(path)) for source, path in copies],
         )
     except (ValueError, TypeError, AttributeError) as error:
         raise StoreError(
@@ -74,7 +93,7 @@ def _entry(flat: list[Any] | None, pack: Pack) -> Entry | None:
     attributes = None if named is None else tuple((k, bytes.fromhex(v)) for k, v in named)
     metadata = Metadata(mode, owner and tuple(owner), attributes)
     content = None if offset is None else Extent(pack, offset, size)
-    return Entry(kind, digest, size, metadata, content, 0, executable, modified)
+    return Entry(kind, _local(digest), size, metadata, content, 0, executable, modified)
 
 
 def fill_pack(

@@ -10,16 +10,16 @@ from fsguard.fs.paths import ancestors, is_within
 from fsguard.fs.reading import CHUNK_BYTES
 from fsguard.staging import plans
 from fsguard.staging.ledger import Ledger, Record
-from fsguard.staging.steps import Entry, Step
+from fsguard.staging.steps import PURGED, Entry, Step
 from fsguard.store.packs import Extent
 
 _PAGE = 1000
 
 
-def purge(ledger: Ledger, paths: set[str]) -> tuple[set[str], int]:
+def purge(ledger: Ledger, paths: set[str]) -> tuple[set[str], set[str], int]:
     """Erase all that `paths` have held, under any name. A folder stands for everything in it.
 
-    Returns the names that they have had, and how many changes held their content.
+    Returns the names that they have had, their contents' hashes, and how many changes held one.
     """
     names = _names_of(ledger, paths)
     digests = {
@@ -33,7 +33,7 @@ def purge(ledger: Ledger, paths: set[str]) -> tuple[set[str], int]:
     erased = sum(_erase(ledger, record, digests) for record in _records(ledger))
     for digest in digests:
         ledger.store.execute("UPDATE reads SET digest = '' WHERE digest = ?", (digest,))
-    return names, erased
+    return names, digests, erased
 
 
 def _records(ledger: Ledger) -> Iterator[Record]:
@@ -45,14 +45,20 @@ def _records(ledger: Ledger) -> Iterator[Record]:
 
 def _names_of(ledger: Ledger, paths: set[str]) -> set[str]:
     """Follow moves back to the file's earlier names, then forward to its later ones."""
-    moves = [(s.origin, s.path) for r in _records(ledger) for s in r.plan.steps[::-1] if s.origin]
+    moves: list[tuple[str, str]] = []
+    for record in _records(ledger):
+        moves += reversed(record.plan.copies)
+        moves += ((step.origin, step.path) for step in reversed(record.plan.steps) if step.origin)
     names = set(paths)
+    above = {folder for name in names for folder in ancestors(name)}
     for old, new in [*((new, old) for old, new in moves), *reversed(moves)]:
-        for name in tuple(names):
-            if is_within(name, old):
-                names.add(new + name[len(old) :])
-            elif is_within(old, name):
-                names.add(new)
+        reached = []
+        if old in names or not names.isdisjoint(ancestors(old)):
+            reached = [new]
+        elif old in above:
+            reached = [new + name[len(old) :] for name in names if is_within(name, old)]
+        names.update(reached)
+        above.update(folder for name in reached for folder in ancestors(name))
     return names
 
 
@@ -75,7 +81,7 @@ def _erase(ledger: Ledger, record: Record, digests: set[str]) -> bool:
 
     # The hash goes too, as a short secret can be guessed from it.
     def blank(entry: Entry | None) -> Entry | None:
-        return entry._replace(digest="purged") if entry and entry.digest in digests else entry
+        return entry._replace(digest=PURGED) if entry and entry.digest in digests else entry
 
     steps = [s._replace(before=blank(s.before), after=blank(s.after)) for s in record.plan.steps]
     offsets = {digest: extent.offset for digest, extent in extents.items()}

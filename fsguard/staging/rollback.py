@@ -15,6 +15,7 @@ from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
 from fsguard.fs.metadata import Metadata, apply_metadata
+from fsguard.fs.reading import kind_of
 from fsguard.staging import inplace, swap
 from fsguard.staging.looking import content_of, listing, look
 from fsguard.staging.site import Site
@@ -207,9 +208,14 @@ class Rollback:
 
     def _discard(self, spare: str, step: Step, *, ours: bool) -> None:
         """Unlink a spare name, first storing what it holds unless that is the change's own."""
-        found = look(self.folders, spare)
+        try:
+            found = look(self.folders, spare)
+        except PermissionError:
+            if not (ours and (status := self.folders.status(spare))):
+                raise
+            return swap.unlink(self.folders, spare, kind_of(status.st_mode))
         if found is None:
-            return
+            return None
         self.site.touched(spare)
         if found.kind == "folder":
             crowded = bool(listing(self.folders, spare))
@@ -219,7 +225,7 @@ class Rollback:
                 swap.rename_new(self.folders, spare, kept)
                 shown = printable(self.folders.roots.display(kept))
                 self._notes.append(f"A folder that raced with it is now {shown}.")
-                return
+                return None
         elif not (ours or found.kind == "special" or self._is_own(found, step)):
             self._rescue(Step(step.path, found, look(self.folders, step.path)))
         swap.unlink(self.folders, spare, found.kind)

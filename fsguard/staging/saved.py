@@ -5,6 +5,9 @@ The first line is the action, the second the plan, and the rest its pack of new 
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.staging import plans
@@ -24,7 +27,7 @@ def save(draft: Draft, action: str, fd: int) -> None:
     ]
     kept: list[tuple[str, Entry]] = []
     offsets = plans.fill_pack(files, lambda path, entry: kept.append((path, entry)))
-    text = plans.encode(Plan(draft.steps, draft.flips), offsets, draft.roots)
+    text = plans.encode(Plan(draft.steps, draft.flips, (), draft.copies), offsets, draft.roots)
     syscalls.write_all(fd, f"{action}\n{text}\n".encode())
     for path, entry in kept:
         draft.folders.trim()
@@ -52,6 +55,14 @@ def load(draft: Draft, path: str) -> None:
         start = file.tell()
     replay(draft, (_shifted(step, start) for step in plan.steps))
     draft.flips += plan.flips
+    draft.copies += plan.copies
+
+
+def holds_any(path: str, digests: Iterable[str]) -> bool:
+    """Whether a saved change goes from or to any of these contents."""
+    with open(path, "rb") as file:
+        file.readline()
+        return not set(re.findall("[0-9a-f]{64}", file.readline().decode())).isdisjoint(digests)
 
 
 def _shifted(step: Step, start: int) -> Step:

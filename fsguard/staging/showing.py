@@ -6,17 +6,18 @@ import os
 from collections.abc import Iterable, Iterator
 
 from fsguard.editing.diff import unified_diff
+from fsguard.editing.names import quote
 from fsguard.errors import GuardError
 from fsguard.fs.roots import Roots
 from fsguard.staging.looking import whole_content
-from fsguard.staging.steps import Entry, Step, same_content
-from fsguard.text import printable
+from fsguard.staging.steps import PURGED, Entry, Step, same_content
 
 # Nobody reads a diff of more, and building one should not exhaust memory.
 _FILE_BYTES = 8 << 20
 _TOTAL_CHARACTERS = 64 << 20
 
 _TYPE_BITS = {"file": 0o100000, "folder": 0o040000, "link": 0o120000}
+_PLAIN_MODES = {"file": 0o644, "folder": 0o755}
 
 
 def show_steps(steps: Iterable[Step], roots: Roots) -> str:
@@ -31,10 +32,10 @@ def show_steps(steps: Iterable[Step], roots: Roots) -> str:
 def _show_step(step: Step, roots: Roots, *, with_content: bool) -> Iterator[str]:
     path, before, after, origin = step
     shown = roots.display(path)
-    name = printable(shown)
+    old_name = shown if origin is None else roots.display(origin)
+    header = f"diff --git {quote(f'a/{old_name}')} {quote(f'b/{shown}')}\n"
     if origin is not None:
-        old_name = printable(roots.display(origin))
-        yield f"diff --git a/{old_name} b/{name}\nrename from {old_name}\nrename to {name}\n"
+        yield f"{header}rename from {quote(old_name)}\nrename to {quote(shown)}\n"
         return
     kinds = {entry.kind for entry in (before, after) if entry is not None}
     if not kinds:
@@ -42,26 +43,24 @@ def _show_step(step: Step, roots: Roots, *, with_content: bool) -> Iterator[str]
     if kinds == {"folder"}:
         old, new = (entry and _mode(entry)[2:] for entry in (before, after))
         verb = "new" if not old else "deleted" if not new else f"mode {old} to {new} for"
-        yield f"{verb} folder {name}/\n"
+        yield f"{verb} folder {quote(shown)}/\n"
         return
-    yield f"diff --git a/{name} b/{name}\n"
+    yield header
     if before is None or after is None:
         yield f"{'deleted' if before else 'new'} file mode {_mode(before or after)}\n"
     elif _mode(before) != _mode(after):
         yield f"old mode {_mode(before)}\nnew mode {_mode(after)}\n"
-    if not same_content(before, after):
+    # The header says all there is to say of an empty file.
+    blank = all(
+        entry is None or (entry.kind, entry.size) == ("file", 0) for entry in (before, after)
+    )
+    if not blank and (not same_content(before, after) or (before and before.digest == PURGED)):
         yield _show_content(before, after, shown, with_content)
 
 
 def _mode(entry: Entry | None) -> str:
     assert entry is not None
-    plain = (
-        0
-        if entry.kind == "link"
-        else 0o755
-        if entry.executable or entry.kind == "folder"
-        else 0o644
-    )
+    plain = 0o755 if entry.executable else _PLAIN_MODES.get(entry.kind, 0)
     mode = plain if entry.metadata.mode is None else entry.metadata.mode
     return f"{_TYPE_BITS.get(entry.kind, 0) | mode:06o}"
 

@@ -34,11 +34,14 @@ class Spool:
     def chunks(self) -> Iterator[bytes]:
         return chunks(self.fd)
 
-    def link(self, folder: int, name: str) -> bool:
-        """Give it a name. False if it has to be copied instead."""
+    def link(self, folder: int, name: str, *, private: bool) -> bool:
+        """Give it its one name. False if it has to be copied instead."""
         with suppress(OSError):
-            os.link(f"/proc/self/fd/{self.fd}", name, dst_dir_fd=folder)
-            return True
+            if not os.fstat(self.fd).st_nlink:
+                if private:
+                    os.fchmod(self.fd, 0o600)
+                os.link(f"/proc/self/fd/{self.fd}", name, dst_dir_fd=folder)
+                return True
         return False
 
 

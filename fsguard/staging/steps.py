@@ -11,6 +11,8 @@ from fsguard.fs.metadata import Metadata
 from fsguard.fs.paths import ancestors, parent_of
 
 PLAIN = Metadata()
+PURGED = "purged"
+"""Stands for the digest of content that has been erased."""
 
 
 class Source(Protocol):

@@ -43,6 +43,8 @@ def stage(folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool
         mode = 0o600 if not plain else 0o777 if entry.executable else 0o666
         fd, empty = syscalls.open_at(folder, name, _NEW_FILE, mode), True
     try:
+        if plain:
+            _require_usable(fd, entry.kind)
         if empty:
             for chunk in content_of(entry, shown):
                 syscalls.write_all(fd, chunk)
@@ -56,10 +58,17 @@ def stage(folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool
     return fd
 
 
+def _require_usable(fd: int, kind: str) -> None:
+    """Under some umasks its owner could not look at it again, as undo and recovery must."""
+    needed = 0o700 if kind == "folder" else 0o400
+    if os.fstat(fd).st_mode & needed != needed and os.geteuid() != 0:
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
 def _link(spool: Spool, entry: Entry, folder: int, name: str) -> bool:
-    if entry.metadata.mode is not None:
-        os.fchmod(spool.fd, 0o600)
-    return not entry.executable and spool.link(folder, name)
+    return not entry.executable and spool.link(
+        folder, name, private=entry.metadata.mode is not None
+    )
 
 
 def _set_metadata(fd: int, metadata: Metadata, exact: bool) -> None:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fsguard.errors import StoreError
@@ -23,6 +23,19 @@ DATABASE_NAME = "store.db"
 _SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
 _BUSY_SECONDS = 60
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def closed_error() -> StoreError:
+    return StoreError("This guard is closed.", code="closed", next_step="Open a new one.")
+
+
+def make_private(folder: str) -> None:
+    """Make a folder and any missing above it for this user alone, whatever the umask."""
+    if not os.path.isdir(folder):
+        make_private(os.path.dirname(folder))
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)
+            os.chmod(folder, 0o700)
 
 
 class Store:
@@ -125,7 +138,7 @@ class Store:
                 )
             if self._connection is None:
                 if self._closed:
-                    raise StoreError("This guard is closed.", code="closed", next_step="Open one.")
+                    raise closed_error()
                 try:
                     self._connection = self._open()
                 except (sqlite3.Error, OSError) as error:
@@ -133,8 +146,7 @@ class Store:
             return self._connection
 
     def _open(self) -> sqlite3.Connection:
-        os.makedirs(self.home, 0o700, exist_ok=True)
-        os.makedirs(self.folder, 0o700, exist_ok=True)
+        make_private(self.folder)
         folder = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY | syscalls.SAFE_FLAGS)
         try:
             status = os.fstat(folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from fsguard.store.packs import Pack, pack_path
 
 # Actions that are not a caller's own work, so that a bare `undo` passes over them.
 UNDO, REDO, RESCUE, INTERRUPTED = "undo", "redo", "rescue", "interrupted"
-_IS_WORK = f"action NOT IN ('{UNDO}', '{REDO}', '{RESCUE}', '{INTERRUPTED}')"
+OWN_ACTIONS = (UNDO, REDO, RESCUE, INTERRUPTED)
+_IS_WORK = f"action NOT IN {OWN_ACTIONS}"
 _COLUMNS = "id, time, session, action, token, approved, undone, size, spilled, note, plan"
 
 
@@ -43,9 +44,10 @@ class Journal:
             "INSERT INTO changes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", values, flush=flush
         )
 
-    def flip_undone(self, ids: Sequence[int]) -> None:
-        for change in ids:
-            self.store.execute("UPDATE changes SET undone = NOT undone WHERE id = ?", (change,))
+    def flip_undone(self, flips: Iterable[int]) -> None:
+        """Mark each positive id as undone, and each negated one as in effect."""
+        for flip in flips:
+            self.store.execute("UPDATE changes SET undone = ? WHERE id = ?", (flip > 0, abs(flip)))
 
     def remove(self, row: Row) -> None:
         self.store.execute("DELETE FROM changes WHERE id = ?", (row.id,))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 
+from fsguard.errors import ConfigError
 from fsguard.fs.paths import StrPath
 
 
@@ -15,7 +16,12 @@ def state_home(state_dir: StrPath | None = None) -> str:
         # The XDG specification says to ignore a relative value.
         base = base if os.path.isabs(base) else os.path.expanduser("~/.local/state")
         state_dir = os.path.join(base, "fsguard")
-    return os.path.realpath(state_dir)
+    try:
+        return os.path.realpath(state_dir)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(
+            f"state_dir cannot be {state_dir!r}.", next_step="Name a folder."
+        ) from error
 
 
 def store_name(workspace: str, birthmark: str) -> str:

@@ -8,6 +8,7 @@ import struct
 import threading
 from typing import NamedTuple
 
+from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.store.database import Store
 
@@ -43,7 +44,15 @@ class WorkspaceLock:
             if self._fd < 0:
                 flags = os.O_RDWR | os.O_CREAT | syscalls.SAFE_FLAGS
                 self._fd = os.open(self._store.file("lock"), flags, 0o600)
+                os.fchmod(self._fd, 0o600)
             fcntl.flock(self._fd, fcntl.LOCK_EX)
+            if not os.fstat(self._fd).st_nlink:
+                raise StoreError(
+                    f"The store {self._store.folder} was deleted, so nothing can be snapshotted.",
+                    code="store_deleted",
+                    path=self._store.folder,
+                    next_step="Open a new guard.",
+                )
             self.mark = self.peek()
         except BaseException as error:
             self.__exit__()

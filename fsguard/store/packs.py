@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.fs.reading import CHUNK_BYTES, chunks
-from fsguard.store.database import Store
+from fsguard.store.database import Store, make_private
 
 # A pack up to this size lives in its change's row, where it needs no flush of its own.
 INLINE_BYTES = 256 << 10
@@ -76,7 +76,7 @@ class PackWriter:
         folder = self._store.file("packs")
         try:
             if self._fd < 0:
-                os.makedirs(folder, 0o700, exist_ok=True)
+                make_private(folder)
                 flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | syscalls.SAFE_FLAGS
                 self._fd = os.open(pack_path(self._store, self._token), flags, 0o600)
             syscalls.write_all(self._fd, b"".join(self._parts))

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -105,3 +106,27 @@ def test_a_run_of_failures_locks_nobody_out(root):
             with pytest.raises(fsguard.EscapeError):
                 guard.write("../out", "x")
         guard.write("f", "x")
+
+
+def test_closing_waits_for_calls_and_then_refuses_them(root, tmp_path):
+    build(tmp_path, {"app/f": "inside", "other/f": "outside"})
+
+    def use(guard):
+        try:
+            while True:
+                assert guard.read_text("f") == "inside"
+                guard.write("g", "x")
+        except fsguard.GuardError as error:
+            return error.code
+
+    for pause in range(30):
+        guard = fsguard.Guard(root, durable=False)
+        with ThreadPoolExecutor(4) as pool:
+            users = [pool.submit(use, guard) for _ in range(4)]
+            time.sleep(pause / 10_000)
+            guard.close()
+            reused = [os.open(tmp_path / "other", os.O_RDONLY) for _ in range(8)]
+        for fd in reused:
+            os.close(fd)
+        assert {user.result() for user in users} == {"closed"}
+    assert os.listdir(tmp_path / "other") == ["f"]

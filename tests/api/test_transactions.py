@@ -1,6 +1,9 @@
 """Many operations as one, streams, and time passing between the plan and the commit."""
 
+import io
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -140,12 +143,20 @@ def test_a_move_is_a_rename(guard, root):
     assert contents(root) == {"e": None, "e/f": "x", "g": "y"}
 
 
-def test_more_folders_than_descriptors(guard, root):
-    build(root, {f"tree/{n}/f": str(n) for n in range(1200)})
+def test_more_folders_than_descriptors(root):
+    build(root, {f"tree/{n}/f": str(n) for n in range(500)})
     before = picture(root)
-    guard.remove("tree", recursive=True)
-    assert os.listdir(root) == []
-    guard.undo()
+    script = """if True:
+        import os, resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        import fsguard
+        with fsguard.Guard(".") as guard:
+            guard.move("tree", "moved")
+            guard.remove("moved", recursive=True)
+            assert os.listdir() == []
+            guard.undo(), guard.undo()
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=root, check=True)
     assert picture(root) == before
 
 
@@ -183,3 +194,33 @@ def test_walk_can_be_pruned_and_follows_no_link(guard, root):
         folders[:] = [name for name in folders if name != "skip"]
         seen.append((top, files))
     assert seen == [(".", ["up"]), ("a", ["x"])]
+
+
+def test_a_wrapper_that_closes_a_stream_after_an_error_lands_nothing(root):
+    with fsguard.Guard(root) as guard:
+        with pytest.raises(KeyError), io.TextIOWrapper(guard.open("f", "wb")) as text:
+            text.write("half")
+            raise KeyError
+        assert os.listdir(root) == []
+        try:
+            raise KeyError
+        except KeyError:
+            with io.TextIOWrapper(guard.open("f", "wb")) as text:
+                text.write("whole")
+    assert contents(root) == {"f": "whole"}
+
+
+def test_a_copy_of_a_stream_is_a_file_of_its_own(guard, root):
+    with guard.transaction() as tx:
+        with tx.open("a", "wb") as file:
+            file.write(bytes(2 << 20))
+        tx.apply_patch("diff --git a/a b/b\ncopy from a\ncopy to b\n")
+    assert not (root / "a").samefile(root / "b")
+
+
+def test_a_stream_keeps_the_rules_of_the_scope_that_opened_it(root):
+    with fsguard.Guard(root) as guard:
+        with guard.gate.scope(ask=["Edit(f)"]):
+            stream = guard.open("f", "wb")
+        with pytest.raises(ApprovalRequiredError):
+            stream.close()

@@ -1,6 +1,7 @@
 """The history: taking changes back, and what the store keeps."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -95,6 +96,9 @@ def test_undoing_a_session_spares_others(open_guard, root):
     assert (caught.value.path, contents(root)) == ("c", {"a": "011", "b": "2", "c": "person"})
     assert first.undo(session="1", skip_conflicts=True).skipped == ("c",)
     assert contents(root) == {"a": "0", "b": "2", "c": "person"}
+    (root / "c").write_text("01")
+    first.undo(2)
+    assert (root / "c").read_text() == "0"
     assert [change.paths for change in second.history()] == [("b",)]
 
 
@@ -206,11 +210,13 @@ def test_purge_erases_every_copy(open_guard, root, padding):
     assert store_of(guard).stat().st_mode & 0o777 == 0o700
     assert "dummy-" not in repr(guard.history())
     assert any(b"dummy-one" in data for data in stored_bytes(guard))
-    assert guard.purge(".env") == 2
+    assert guard.purge(".env") == 3
     assert not any(b"dummy-" in data for data in stored_bytes(guard))
     assert "-kept" in guard.diff(tx.receipt.id)
+    assert "not in the store" in guard.diff(tx.receipt.id)
     with pytest.raises(StoreError):
         guard.undo()
+    assert guard.undo(skip_conflicts=True).skipped == (".env",)
 
 
 def test_diff(guard, root):
@@ -241,3 +247,74 @@ def test_a_store_that_cannot_be_written_names_both_ways_out(open_guard, root, tm
     with pytest.raises(StoreError, match=r"XDG_STATE_HOME.*state_dir"):
         open_guard(state_dir=tmp_path / "file/state").write("f", "x")
     assert os.listdir(root) == []
+
+
+def test_a_moved_file_that_was_edited_since_stays(guard, root):
+    build(root, {"a": "a", "b": "b"})
+    guard.move("a", "b", overwrite=True)
+    (root / "b").write_text("person")
+    with pytest.raises(ConflictError):
+        guard.undo()
+    assert contents(root) == {"b": "person"}
+
+
+def test_the_undone_flag_follows_the_files(guard, root):
+    guard.write("f", "x")
+    guard.undo()
+    redo = guard.redo().id
+    guard.undo()
+    guard.undo(redo)
+    assert (guard.history()[-1].undone, os.listdir(root)) == (True, [])
+
+
+def test_a_new_read_only_folder_can_be_undone(guard, root):
+    with guard.transaction() as tx:
+        tx.write("d/a", "x")
+        tx.chmod("d", 0o555)
+    guard.undo()
+    assert os.listdir(root) == []
+
+
+@pytest.mark.parametrize("mode", [0, 0o200])
+def test_a_chmod_is_refused_or_can_be_undone(guard, root, mode):
+    build(root, {"f": "x", "d": None})
+    before = picture(root)
+    for name in ("f", "d"):
+        try:
+            guard.undo(guard.chmod(name, mode).id)
+        except GuardError as error:
+            assert (error.code, os.geteuid() != 0) == ("bad_mode", True)
+    assert picture(root) == before
+
+
+def test_purge_follows_a_patchs_rename_and_finds_requests_by_content(guard):
+    guard.write("cfg", "dummy-secret\n1\n")
+    with pytest.raises(ApprovalRequiredError):
+        guard.write(".env", "dummy-secret\n1\n")
+    guard.apply_patch(
+        "diff --git a/cfg b/new\nrename from cfg\nrename to new\n"
+        "--- a/cfg\n+++ b/new\n@@ -2 +2 @@\n-1\n+2\n"
+    )
+    guard.purge("new")
+    assert not any(b"dummy-" in data for data in stored_bytes(guard))
+
+
+def test_new_content_does_not_crowd_out_the_history(open_guard):
+    guard = open_guard(quota_bytes=4 << 20)
+    guard.write("first", "x")
+    with guard.transaction() as tx:
+        for n in range(30):
+            tx.write(f"new{n}", os.urandom(200_000))
+    assert len(guard.history()) == 2
+
+
+def test_a_store_that_is_deleted_under_a_guard_stops_it(guard, root):
+    guard.write("f", "x")
+    shutil.rmtree(store_of(guard))
+    with pytest.raises(StoreError, match="deleted"):
+        guard.write("f", "y")
+
+
+def test_the_diff_of_an_empty_file(guard):
+    guard.write("f", "")
+    assert guard.diff() == "diff --git a/f b/f\nnew file mode 100644\n"

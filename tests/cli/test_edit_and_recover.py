@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -84,3 +86,22 @@ def test_names_stay_text(root):
     shown += fsguard("edit", name, "a", "b", cwd=root).stderr
     assert shown.count("[bold]\\x1b[2J") == 3
     assert "\x1b" not in shown and "\u202e" not in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ('"$@" write "$PWD//f"', 0),
+        ('PYTHONIOENCODING=latin-1 "$@" write 日本', 0),
+        ('"$@" write f >&- 2>&-', 0),
+        ('"$@" write 日本 && LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 "$@" undo', 0),
+        ('printf x | "$@" write "a\tb" && "$@" diff > ../p && "$@" undo && git apply ../p', 0),
+        ('"$@" write f 0>/dev/null', 1),
+        ('mkdir d && cd d && rmdir ../d && "$@" log', 1),
+        ('"$@" undo --session typo; "$@" session | grep typo', 1),
+    ],
+)
+def test_odd_surroundings(root, line, code):
+    command = ["sh", "-c", line, "sh", sys.executable, "-P", "-m", "fsguard"]
+    done = subprocess.run(command, cwd=root, input=b"", capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (code, False), done.stderr

@@ -49,6 +49,7 @@ def commit(repo, tree):
 def patched(before, patch):
     tree = dict(before)
     for file in parse_patch(patch):
+        before = dict(tree) if file.next_commit else before
         mode, data = (before if file.simultaneous else tree).get(file.source, (100644, b""))
         if file.source and not file.copy:
             del tree[file.source]

@@ -44,16 +44,20 @@ def change_something(rng, tree, sources):
         old.write_bytes(b"\n".join(lines))
 
 
-def test_a_history_of_every_kind_of_change(root, tmp_path):
+def make_history(tmp_path, commits):
     rng, tree = random.Random(1), tmp_path / "repository"
     sources = sorted(Path(sysconfig.get_path("stdlib"), "json").glob("*.py"))
     git(tmp_path, "init", tree)
-    for _ in range(60):
+    for _ in range(commits):
         for _ in range(5):
             change_something(rng, tree, sources)
         git(tree, "add", "-A")
         git(tree, "commit", "--allow-empty", "-m", "change")
-    assert replay(tree, root, 60) == 60
+    return tree
+
+
+def test_a_history_of_every_kind_of_change(root, tmp_path):
+    assert replay(make_history(tmp_path, 60), root, 60) == 60
     assert os.listdir(root) == []
 
 
@@ -64,3 +68,12 @@ def test_two_files_trade_names(root):
     with fsguard.Guard(root) as guard:
         guard.apply_patch(rename.format("b", "a") + rename.format("a", "b"))
     assert contents(root) == {"a": "2", "b": "1"}
+
+
+def test_the_same_history_as_one_series(root, tmp_path):
+    tree = make_history(tmp_path, 40)
+    series = ["git", "-C", tree, "format-patch", "--stdout", "--root", "-C", "-C"]
+    with fsguard.Guard(root) as guard:
+        guard.apply_patch(subprocess.check_output(series))
+    git(root, "--git-dir", tree / ".git", "--work-tree", ".", "add", "-A")
+    git(tree, "diff", "--cached", "--exit-code")
