@@ -6,10 +6,13 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
+from fsguard.api.pipeline import answerer
+from fsguard.cli.gating import _is_attended
 from fsguard.cli.guarded import show_diff
 from fsguard.cli.hook import DEADLINE_SECONDS
 from fsguard.cli.options import add_json, workspace
@@ -19,8 +22,12 @@ from fsguard.errors import ConfigError, GuardError
 from fsguard.guard import Guard
 from fsguard.hosts.json_member import Document
 from fsguard.hosts.registration import CLAUDE_LOCAL_FILE, HOSTS, with_ours, without_ours
+from fsguard.policy.calls import Call, Decision, Reason
+from fsguard.policy.terms import Answerer, Behavior
+from fsguard.store import decisions
 
-_TIMEOUT_SECONDS = DEADLINE_SECONDS + 10
+_EMPTY = b"{}\n"
+"""What is left of a file that held fsguard's hooks alone."""
 
 
 def add_install_arguments(parser: ArgumentParser) -> None:
@@ -53,7 +60,7 @@ def run_install(args: Namespace) -> int:
         return install_git_hooks(_for_git(args))
     # A shared file cannot name a path on one machine.
     program = "fsguard" if args.project else _own_program()
-    return _change(args, lambda hooks: with_ours(hooks, args.host, program, _TIMEOUT_SECONDS), True)
+    return _change(args, lambda hooks: with_ours(hooks, args.host, program, DEADLINE_SECONDS), True)
 
 
 def run_uninstall(args: Namespace) -> int:
@@ -90,17 +97,23 @@ def _own_program() -> str:
 def _change(args: Namespace, rewrite: Callable[[object], dict[str, Any]], adding: bool) -> int:
     host = HOSTS[args.host]
     root, path = _place(args)
-    with Guard(root, mode="acceptEdits", approver=lambda request: True) as guard:
+    attended = _is_attended()
+    with Guard(root, mode="acceptEdits") as guard, _without_asking(guard, path, attended):
         old = _read(guard, path)
         new = _rewritten(old, rewrite, path)
-        if new != old and not args.dry_run:
-            if new is None:
-                _remove(guard, path)
-            else:
-                guard.write(path, new, expect=None if old is None else sha256(old).hexdigest())
+        # Removing a link's target would leave it dangling, and removing the link would keep hooks.
+        if new == _EMPTY and new != old and not _is_linked(args, guard, path):
+            new = None
+        changed = new != old and not args.dry_run
+        if changed and new is None:
+            _remove(guard, path)
+        elif changed and new is not None:
+            guard.write(path, new, expect=None if old is None else sha256(old).hexdigest())
         diff = unified_diff(old, new, guard.gate.roots.display(path))
+    if changed and args.project and not attended:
+        warn("No person was at a terminal, so `fsguard check` counts this change as unapproved.")
     if args.json:
-        print_json({"file": path, "changed": new != old and not args.dry_run, "diff": diff})
+        print_json({"file": path, "changed": changed, "diff": diff})
         return 0
     if new == old:
         say(f"fsguard's hooks are {'already' if adding else 'not'} in {path}.")
@@ -114,13 +127,43 @@ def _change(args: Namespace, rewrite: Callable[[object], dict[str, Any]], adding
     return 0
 
 
+@contextmanager
+def _without_asking(guard: Guard, path: str, attended: bool) -> Iterator[None]:
+    """A script may set up a machine, but only a person's typing is recorded as an approval."""
+
+    def allow(call: Call, ask: Decision) -> Decision:
+        who = "A person" if attended else "Something with no terminal"
+        reason = Reason("installer", f"{who} ran the installer.", ask.reason.path, ask.reason)
+        by = Answerer.PERSON if attended else None
+        decision = ask._replace(behavior=Behavior.ALLOW, reason=reason, answered_by=by)
+        decisions.record(
+            guard.gate.store, None, call.tool, guard.gate.roots.display(path), decision
+        )
+        return decision
+
+    token = answerer.set(allow)
+    try:
+        yield
+    finally:
+        answerer.reset(token)
+
+
+def _is_linked(args: Namespace, guard: Guard, path: str) -> bool:
+    if _is_for_user(args):
+        return os.path.islink(HOSTS[args.host].user_file())
+    return guard.resolve(path) != path
+
+
+def _is_for_user(args: Namespace) -> bool:
+    return bool(args.user or not (args.project or args.host == "claude"))
+
+
 def _place(args: Namespace) -> tuple[str, str]:
     """The settings file, and a root that holds it."""
     host, project = HOSTS[args.host], os.path.realpath(workspace(args))
-    if args.project:
-        return project, os.path.join(project, host.folder, host.file)
-    if args.host == "claude" and not args.user:
-        return project, os.path.join(project, CLAUDE_LOCAL_FILE)
+    if not _is_for_user(args):
+        file = f"{host.folder}/{host.file}" if args.project else CLAUDE_LOCAL_FILE
+        return project, os.path.join(project, file)
     # A person's own settings are often a link into their dotfiles.
     path = os.path.realpath(host.user_file())
     root = os.path.dirname(path)
@@ -151,7 +194,6 @@ def _remove(guard: Guard, path: str) -> None:
 def _rewritten(
     old: bytes | None, rewrite: Callable[[object], dict[str, Any]], path: str
 ) -> bytes | None:
-    """None stands for no file, which is what is left of one that held fsguard's hooks alone."""
     try:
         document = Document((old or b"").decode())
         hooks = rewrite(document.members.get("hooks"))
@@ -165,19 +207,23 @@ def _rewritten(
             path=path,
             next_step="Correct it, then try again.",
         ) from error
-    return None if text == "{}\n" else text.encode()
+    # Half of a surrogate pair goes back to the escape that it was.
+    return text.encode(errors="backslashreplace")
 
 
 def _advise(args: Namespace, old: bytes | None) -> None:
-    members = Document((old or b"").decode()).members
+    document, host = Document((old or b"").decode()), HOSTS[args.host]
+    if document.has_comments and args.host != "gemini":
+        warn(f"This file has comments. {host.title} takes strict JSON, and may load none of it.")
+    members = document.members
     switches = members.get("hooksConfig")
     if members.get("disableAllHooks") or (
         isinstance(switches, dict) and switches.get("enabled") is False
     ):
         warn("This file also switches all hooks off, fsguard's too.")
-    if advice := HOSTS[args.host].advice:
-        say(advice)
+    if host.advice:
+        say(host.advice)
     if args.project:
         say("Whoever uses these settings needs fsguard on their PATH, or every call is blocked.")
-    elif args.host == "claude" and not args.user and old is None:
+    elif not _is_for_user(args) and old is None:
         say(f"Keep {CLAUDE_LOCAL_FILE} out of git: it names a path on this machine.")

@@ -31,6 +31,10 @@ class Document:
         if not isinstance(self.members, dict):
             raise ValueError("it is not a JSON object")
 
+    @property
+    def has_comments(self) -> bool:
+        return self._text.lstrip("\ufeff").strip() != self._plain.strip()
+
     def with_member(self, name: str, value: object) -> str:
         """The text with that member set, or for None taken out."""
         text, members = self._text, list(self._spans())

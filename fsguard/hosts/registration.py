@@ -37,7 +37,7 @@ HOSTS = {
         "settings.json",
         "PreToolUse",
         ("PostToolUse", "PostToolUseFailure"),
-        "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor",
+        "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|Delete|Shell",
     ),
     "codex": Host(
         "Codex",
@@ -64,17 +64,23 @@ HOSTS = {
 
 CLAUDE_LOCAL_FILE = ".claude/settings.local.json"
 
-_OURS = re.compile(r"fsguard['\"]? (?:-C .+ )?hook (?:claude|codex|gemini)\b")
+_OURS = re.compile(r"fsguard['\"]?(?P<root> -C .+)? hook (?:claude|codex|gemini)\b(?P<options>.*)")
+_VARIABLES = re.compile(r"""(?:env )?(?:\w+=(?:'[^']*'|"[^"]*"|[^\s'"])* )*""")
+# The shell turns a program that is missing or killed into a refusal too.
+_OR_BLOCK = " || exit 2"
+_MARGIN_SECONDS = 10
 
 
-def with_ours(hooks: object, name: str, program: str, timeout: int) -> dict[str, Any]:
+def with_ours(hooks: object, name: str, program: str, deadline: int) -> dict[str, Any]:
     """A settings file's `hooks` with fsguard's in it, once. Raises ValueError for a wrong shape."""
     host = HOSTS[name]
-    # The shell turns a program that is missing or killed into a refusal too.
+    variables, root, options = _additions(hooks)
+    # A host that gives up before the hook does lets the call through.
+    deadline = int([deadline, *re.findall(r"--deadline[ =](\d+)", options)][-1])
     handler: dict[str, Any] = {
         "type": "command",
-        "command": f"{program} hook {name}{_own_options(hooks)} || exit 2",
-        "timeout": timeout * host.ticks_per_second,
+        "command": f"{variables}{program}{root} hook {name}{options}{_OR_BLOCK}",
+        "timeout": (deadline + _MARGIN_SECONDS) * host.ticks_per_second,
     }
     if name == "gemini":
         handler["name"] = "fsguard"
@@ -101,18 +107,25 @@ def without_ours(hooks: object) -> dict[str, Any]:
     return kept
 
 
-def _own_options(hooks: object) -> str:
-    """What a person has added to an installed command, which installing again must keep."""
+def _additions(hooks: object) -> tuple[str, str, str]:
+    """The variables, `-C` and options that a person has added, which installing again keeps."""
     for groups in _checked(hooks).values():
         for group in groups if isinstance(groups, list) else ():
             for handler in _ours_in(group):
-                return _OURS.split(handler["command"], 1)[1].removesuffix(" || exit 2")
-    return ""
+                command = handler["command"].removesuffix(_OR_BLOCK)
+                found, variables = _OURS.search(command), _VARIABLES.match(command)
+                assert found and variables
+                return variables[0], found["root"] or "", found["options"]
+    return "", "", ""
 
 
 def _stripped(group: Any) -> list[Any]:
     if not (ours := _ours_in(group)):
         return [group]
+    for handler in ours:
+        unquoted = re.sub(r"""'[^']*'|"[^"]*"|\d?>&\d""", "", handler["command"])
+        if re.search(r"[;&|\n]", unquoted.removesuffix(_OR_BLOCK)):
+            raise ValueError("fsguard's hook is part of a longer command, which would be lost")
     rest = [handler for handler in group["hooks"] if handler not in ours]
     return [group | {"hooks": rest}] if rest else []
 
@@ -122,7 +135,9 @@ def _ours_in(group: object) -> list[dict[str, Any]]:
     return [
         handler
         for handler in (handlers if isinstance(handlers, list) else ())
-        if isinstance(handler, dict) and _OURS.search(str(handler.get("command")))
+        if isinstance(handler, dict)
+        and isinstance(command := handler.get("command"), str)
+        and _OURS.search(command)
     ]
 
 

@@ -5,8 +5,11 @@ import subprocess
 
 import pytest
 
+from fsguard import Gate
 from fsguard.cli.main import main
 from fsguard.hosts.json_member import Document
+from tests.commands import fsguard
+from tests.gates import logged, seat
 from tests.hosts.agents import Claude
 from tests.trees import Link, build
 
@@ -98,6 +101,51 @@ def test_an_older_entry_is_replaced_and_keeps_its_options(run, home):
     assert ours["hooks"][0]["command"].endswith("fsguard hook codex --deny WebFetch || exit 2")
 
 
+def test_installing_again_keeps_variables_the_root_and_room_for_the_deadline(run, home):
+    command = "A='b; c' '/R&D/fsguard' -C /w hook codex --deadline 100 2>&1"
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
+    build(home, {".codex/hooks.json": json.dumps({"hooks": hooks})})
+    assert [run("install", "codex")["changed"] for _ in "12"] == [True, False]
+    (group,) = json.loads((home / ".codex/hooks.json").read_text())["hooks"]["PreToolUse"]
+    (ours,) = group["hooks"]
+    assert ours["command"].startswith("A='b; c' /") and ours["timeout"] == 110
+    assert ours["command"].endswith("fsguard -C /w hook codex --deadline 100 2>&1 || exit 2")
+
+
+@pytest.mark.parametrize("option", ["--user", "--project"])
+def test_uninstalling_keeps_a_link_whole(run, root, home, option):
+    top = home if option == "--user" else root
+    build(top, {"dotfiles/c.json": "{}\n", ".codex/hooks.json": Link("../dotfiles/c.json")})
+    assert (
+        run("install", "codex", option)["changed"] and run("uninstall", "codex", option)["changed"]
+    )
+    assert (top / ".codex/hooks.json").read_text() == "{}\n"
+
+
+def test_half_a_surrogate_pair_is_kept(run, home):
+    build(home, {".codex/hooks.json": json.dumps({"hooks": {"Stop": ["\ud83d"]}})})
+    assert run("install", "codex")["changed"]
+    assert json.loads((home / ".codex/hooks.json").read_text())["hooks"]["Stop"] == ["\ud83d"]
+
+
+@pytest.mark.parametrize(("text", "warns"), [("// Mine\n{}", True), ('\ufeff{"a": "//"}', False)])
+def test_comments_that_the_host_cannot_read_are_pointed_out(root, text, warns):
+    build(root, {".claude/settings.local.json": text})
+    assert ("strict JSON" in fsguard("install", "claude", cwd=root).stderr) == warns
+
+
+@pytest.mark.parametrize("person", [True, False])
+def test_only_a_person_at_a_terminal_approves_an_install(root, person):
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
+    words = ("install", "claude", "--project")
+    code = seat(*words, cwd=root).finish() if person else fsguard(*words, cwd=root).returncode
+    subprocess.run(["git", "add", ".claude/settings.json"], cwd=root, check=True)
+    assert (code, fsguard("check", cwd=root).returncode) == (0, 0 if person else 1)
+    with Gate(root) as gate:
+        (entry,) = (entry for entry in logged(gate) if entry["tool"] == "Edit")
+    assert (entry["behavior"], entry["answered_by"]) == ("allow", "person" if person else None)
+
+
 def test_the_last_member_can_be_taken_out():
     assert Document('{"a": 1, // A\n"hooks": 2}').with_member("hooks", None) == '{"a": 1 // A\n}'
 
@@ -109,6 +157,7 @@ def test_the_last_member_can_be_taken_out():
         ("[]", "not a JSON object"),
         ('{"hooks": {"PreToolUse": {}}}', "not a list"),
         ('{"hooks": {/* Mine */}}', "comments"),
+        ('{"hooks": {"Stop": [{"hooks": [{"command": "a; fsguard hook codex"}]}]}}', "longer"),
         ("{}".encode("utf-16"), "not UTF-8"),
     ],
 )
