@@ -18,6 +18,7 @@ from fsguard.hosts.mcp.workspace import Workspace
 from fsguard.hosts.reading import MAX_READ_BYTES
 from fsguard.store import requests
 from tests.commands import fsguard as command
+from tests.gates import logged
 from tests.hosts.mcp_clients import ours
 from tests.trees import Link, build, contents, picture
 
@@ -224,6 +225,16 @@ async def test_client_roots_narrow_and_never_widen(root, mode):
         assert await call("read_text_file", path="c/f") == "changed"
     async with connected(root, mode, roots=[root / "c"], server={"narrow": False}) as call:
         assert await call("read_text_file", path="a b/f") == "a"
+
+
+async def test_a_refusal_for_the_clients_roots_is_logged_and_asks_nobody(root):
+    build(root, {"in": None, "f": "", "AGENTS.md": ""})
+    async with connected(root, person=Person(YES), roots=[root / "in"], ask=["Read(f)"]) as call:
+        await call.refusal("read_text_file", path="../f")
+        await call.refusal("write_file", path="../AGENTS.md", content="x")
+    with fsguard.Gate(root) as gate:
+        entries = [(e["tool"], e["subject"], e["reason_kind"]) for e in logged(gate)]
+    assert entries == [("Read", "f", "client_roots"), ("Edit", "AGENTS.md", "client_roots")]
 
 
 async def test_narrowing_keeps_the_workspaces_rules(root):

@@ -10,9 +10,12 @@ from typing import TypeVar
 
 from fsguard.api.pipeline import Planner
 from fsguard.editing.filepatch import Change, FilePatch
-from fsguard.errors import EscapeError, GuardError
+from fsguard.errors import DeniedError, EscapeError, GuardError
 from fsguard.fs.paths import StrPath, is_within
 from fsguard.guard import Guard
+from fsguard.policy.calls import Reason
+from fsguard.policy.targets import Target
+from fsguard.policy.terms import Capability
 from fsguard.receipts import Receipt
 from fsguard.staging.draft import Draft
 from fsguard.staging.patching import apply_patches
@@ -70,15 +73,23 @@ class Workspace(Guard):
         folders = client_folders.get()
         return folders is None or any(is_within(real, folder) for folder in folders)
 
-    def _require(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            if not self.reaches(path):
-                raise EscapeError(
-                    f"{path} is outside the roots that the client has set.",
-                    path=path,
-                    next_step="Use a path under list_allowed_directories, or ask a person to add "
-                    "that folder in the client or to start the server with --ignore-client-roots.",
-                )
+    def _require(self, paths: Iterable[str], *, writing: bool = False) -> None:
+        """The gate logs the refusal, as it does any other."""
+        if (path := next((path for path in paths if not self.reaches(path)), None)) is None:
+            return
+        message = f"{path} is outside the roots that the client has set."
+        call = self.gate.read_call(Target(path))
+        call = call._replace(barred=Reason("client_roots", message, path))
+        if writing:
+            call = call._replace(tool="Edit", capability=Capability.REVERSIBLE_LOCAL)
+        try:
+            self.gate.admit(call)
+        except DeniedError as error:
+            error.next_step = (
+                "Use a path under list_allowed_directories, or ask a person to add that folder "
+                "in the client or to start the server with --ignore-client-roots."
+            )
+            raise
 
     def _read(
         self,
@@ -91,6 +102,9 @@ class Workspace(Guard):
             self._require([real])
             return read(draft, real)
 
+        # Also ahead of the gate, which would log an allow or put a question to a person.
+        if client_folders.get() is not None:
+            self._require(self._look(path, lambda draft: _resolved(draft, path, follow)))
         return super()._read(path, narrowed, kind, follow)
 
     def _change(self, action: str, planner: Planner) -> Receipt:
@@ -99,11 +113,19 @@ class Workspace(Guard):
                 planner(draft)
             finally:
                 # After a failure too, since its message can quote the file.
-                self._require(draft.named)
-                self._require(source.path for source in draft.sources)
-                self._require(p for step in draft.steps for p in (step.path, step.origin) if p)
+                self._require(draft.named, writing=True)
+                self._require(path for path, _ in draft.sources)
+                self._require((path for step in draft.steps for path in step.ends), writing=True)
 
         return super()._change(action, narrowed)
+
+
+def _resolved(draft: Draft, path: StrPath, follow: bool) -> list[str]:
+    """Nothing for a path outside the configured roots, which the guard itself refuses."""
+    try:
+        return [draft.resolve(path, follow=follow).path]
+    except EscapeError:
+        return []
 
 
 def expand_home(path: str) -> str:
