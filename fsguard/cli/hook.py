@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import sys
 from _thread import LockType, allocate_lock, start_new_thread
@@ -17,6 +18,8 @@ HOSTS = ("claude", "codex", "gemini")
 
 # `fsguard install` has the host wait ten seconds longer.
 DEADLINE_SECONDS = 50
+
+_GRACE_SECONDS = 3
 
 BLOCK = 2
 """With a reason on stderr and nothing on stdout, the one refusal that every host honours."""
@@ -56,7 +59,11 @@ def run_hook(args: Namespace) -> int:
 def answer(host: str, root: str | None, options: dict[str, Any], deadline: int) -> int:
     working = allocate_lock()
     working.acquire()
+    deadline = min(deadline, 86_400)
     start_new_thread(_watch, (deadline, working))
+    # A parser in C can keep that thread from running. This exit is 1, which the installed
+    # command turns into a block.
+    faulthandler.dump_traceback_later(deadline + _GRACE_SECONDS, exit=True, file=2)
     try:
         reply = _reply(host, root, options)
     except GuardError as error:
@@ -65,6 +72,7 @@ def answer(host: str, root: str | None, options: dict[str, Any], deadline: int) 
         report_error(error, as_json=False)
         return BLOCK
     finally:
+        faulthandler.cancel_dump_traceback_later()
         working.release()
     if reply:
         import json
@@ -95,7 +103,7 @@ def _reply(host: str, root: str | None, options: dict[str, Any]) -> dict[str, An
 
 def _watch(deadline: int, working: LockType) -> None:
     """A thread, as a signal's handler would not run while SQLite waits for a lock."""
-    if not working.acquire(timeout=min(deadline, 86_400)):
+    if not working.acquire(timeout=deadline):
         try:
             os.write(
                 2, f"fsguard: No answer within {deadline} s, so the call is blocked.\n".encode()

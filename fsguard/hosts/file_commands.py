@@ -5,26 +5,30 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile
 
 from fsguard.hosts.touches import Touch
+from fsguard.policy.programs import program_name
 
 _READERS = frozenset(
     {"cat", "head", "tail", "less", "more", "wc", "nl", "cut", "diff", "cmp", "file", "stat", "tac"}
     | {"od", "hexdump", "strings", "base64", "md5sum", "sha1sum", "sha256sum", "shasum"}
 )
 _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "jq"})
-# What `tee` writes, and what `eval` runs, is among the script's own redirects and parts.
+# What `eval` runs is among the script's own parts.
 _HARMLESS = frozenset(
     {"echo", "printf", "ls", "pwd", "cd", "pushd", "popd", "true", "false", ":", "test", "[", "[["}
     | {"which", "type", "command", "env", "printenv", "date", "sleep", "du", "df", "ps", "id", "tr"}
     | {"whoami", "uname", "basename", "dirname", "realpath", "readlink", "seq", "export", "set"}
-    | {"unset", "exit", "read", "tee", "eval"}
+    | {"unset", "exit", "read", "eval"}
 )
 _GIT_READS = frozenset(
     {"status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse"}
     | {"rev-list", "describe", "shortlog", "cat-file", "merge-base", "check-ignore"}
 )
 _SED_WRITES = r"(^|[;{/\d$])\s*[gpI]*[wWe](\s|$)"
+_STREAM = r"/dev/(null|std|tty|fd/)"
+_CONFIG_WRITES = ("--unset", "--remove-section", "--rename-section", "--edit")
 _FIND_WRITES = frozenset({"-delete", "-fls", "-fprint", "-fprint0", "-fprintf"})
 
 # The options that take a value.
@@ -44,7 +48,9 @@ _VALUED = {
     "wget": "-O --output-document",
     "head": "-n -c",
     "tail": "-n -c",
-    "config": "-f --file --type",
+    "config": "-f --file --type --default",
+    "checkout": "-b -B --orphan",
+    "restore": "-s --source",
 }
 
 
@@ -80,10 +86,11 @@ class Arguments:
 class FileCommand:
     """`touches` have paths as they were typed. `exact` says that they are all that it changes."""
 
-    def __init__(self, words: Sequence[str], is_folder: Callable[[str], bool]) -> None:
+    def __init__(self, words: Sequence[str], kind_of: Callable[[str], str | None]) -> None:
         self.exact = True
-        self._is_folder = is_folder
-        self.touches = list(self._read(os.path.basename(words[0]).lower(), words[1:]))
+        self._kind_of = kind_of
+        program = program_name(words[0])
+        self.touches = list(self._read("sed" if program == "gsed" else program, words[1:]))
         # Any program may call itself `ls`.
         self.exact &= os.path.dirname(words[0]) in ("", "/bin", "/usr/bin")
 
@@ -96,8 +103,8 @@ class FileCommand:
             yield from (Touch("remove", path) for path in operands)
         elif program == "mkdir" or (program == "install" and given.has("-d")):
             yield from (Touch("mkdir", path) for path in operands)
-        elif program in ("touch", "truncate", "shred"):
-            yield from (Touch("write", path) for path in operands)
+        elif program in ("touch", "truncate", "shred", "tee"):
+            yield from (Touch("write", path) for path in operands if not re.match(_STREAM, path))
         elif program in ("chmod", "chown", "chgrp"):
             # In `chmod -x FILE`, the mode has passed for an option.
             moded = program == "chmod" and given.has("-r", "-w", "-x")
@@ -133,7 +140,7 @@ class FileCommand:
             return
         target = folder or sources.pop()
         plain = given.has("-T", "--no-target-directory") or (program == "ln" and given.has("-n"))
-        into = folder or len(sources) > 1 or (not plain and self._is_folder(target))
+        into = folder or len(sources) > 1 or (not plain and self._kind_of(target) == "folder")
         self.exact = not given.has("-b", "--backup")
         for source in sources:
             name = source if given.has("--parents") else os.path.basename(source.rstrip("/"))
@@ -164,15 +171,37 @@ class FileCommand:
                 yield Touch("write", path + suffix)
 
     def _git(self, words: Sequence[str]) -> Iterator[Touch]:
-        subcommand, rest = (words[0], words[1:]) if words else ("status", ())
+        start, folder, configured = 0, "", False
+        while start + 1 < len(words) and words[start].startswith("-"):
+            option = words[start]
+            folder = os.path.join(folder, words[start + 1]) if option == "-C" else folder
+            configured |= option not in ("-C", "-P", "--no-pager")
+            start += 2 if option in ("-C", "-c", "--git-dir", "--work-tree") else 1
+        kind_of = self._kind_of
+        self._kind_of = lambda path: kind_of(os.path.join(folder, path))
+        subcommand, *rest = words[start:] or ["status"]
+        for touch in self._git_command(subcommand, rest):
+            source = touch.source and os.path.join(folder, touch.source)
+            yield touch._replace(path=os.path.join(folder, touch.path), source=source)
+        self.exact &= not configured
+
+    def _git_command(self, subcommand: str, rest: Sequence[str]) -> Iterator[Touch]:
         given = Arguments(subcommand, rest)
         self.exact = subcommand in _GIT_READS and not given.has("--output")
         if subcommand in ("mv", "rm") and not given.has("--cached", "-n", "--dry-run"):
             yield from self._read(subcommand, rest)
             self.exact = False
+        elif subcommand in ("checkout", "restore"):
+            in_index = given.has("--staged", "-S") and not given.has("--worktree", "-W")
+            # Any other name that is missing may be a branch.
+            paths = set(rest if subcommand == "restore" else dropwhile("--".__ne__, rest))
+            for path in () if in_index else given.operands:
+                # In a folder, only git knows which files it will replace.
+                if (kind := self._kind_of(path)) != "folder" and (kind or path in paths):
+                    yield Touch("remove", path)
         elif subcommand == "config":
             reads = given.operands[:1] in (["get"], ["list"]) or any("--get" in w for w in rest)
-            sets = len(given.operands) > 1 or any(word.startswith("--unset") for word in rest)
+            sets = len(given.operands) > 1 or any(w.startswith(_CONFIG_WRITES) for w in rest)
             self.exact = reads or not sets
             if not self.exact:
                 own = os.path.expanduser("~/.gitconfig") if given.has("--global") else ".git/config"

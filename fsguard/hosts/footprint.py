@@ -39,6 +39,7 @@ class Footprint:
         self.trees: list[str] = []
         """Paths that are free now, and may come to hold a whole tree."""
         self._sources: list[str] = []
+        self._seen: set[tuple[object, ...]] = set()
         self.gap = ""
         """Why there is no snapshot."""
 
@@ -115,7 +116,10 @@ class Footprint:
         if not self._view.roots.contains(path):
             self._add_beyond(target, touch, whole)
         elif not (touch.verb != "remove" and self._outside.is_hosts_own(path)):
-            self.inside.append(target)
+            # One command can name a file twice, as `sed -i` both writes and replaces it.
+            if not self._seen & {(*target[:3], True), (*target[:3], stays)}:
+                self._seen.add((*target[:3], stays))
+                self.inside.append(target)
             if touch.verb in ("write", "copy"):
                 self._check_in_place(path)
 

@@ -1,6 +1,6 @@
 """Reads each host's hook payload into one form."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import json
 import os

@@ -14,6 +14,7 @@ from fsguard.errors import GuardError
 from fsguard.fs.paths import ancestors
 from fsguard.gate import Gate
 from fsguard.hosts import tripwire
+from fsguard.hosts.expansions import SOMEWHERE, with_known_values, with_likely_values
 from fsguard.hosts.file_commands import FileCommand
 from fsguard.hosts.own_commands import own_command
 from fsguard.hosts.touches import Touch, touches_of_patch
@@ -28,6 +29,8 @@ from fsguard.text import listed
 _MAX_BRACE_WORDS = 1000
 _UNKNOWN = "\0"
 _UNNAMED = "it writes files whose names are known only when it runs"
+# An indented end marker is a context line, unless no other follows.
+_PATCH = r"\*\*\* Begin Patch\s(?:.*?\n\*\*\* End Patch|.*\*\*\* End Patch|.*)"
 
 
 class ShellCall:
@@ -40,17 +43,13 @@ class ShellCall:
         self._unnamed = False
         self._detached = detached or bool(re.search(r"\s&\s*(\n|$)", self.script.text))
         self._has_xargs = any(form.startswith("xargs ") for form in self.script.forms)
-        script = self._with_known_variables(self.script)
-        for part in script.parts:
-            if part.words:
-                self._take_part(part)
-        for paths, writes in script.redirects:
-            typed = [os.path.join(cwd, os.path.expanduser(path)) for path in paths]
-            typed = self._from_likeliest(typed, os.path.dirname)
-            self._unnamed |= writes and not typed
-            if typed:
-                aliases = tuple(map(os.path.normpath, typed[1:]))
-                self.touches.append(Touch("write" if writes else "read", typed[0], aliases=aliases))
+        text = with_known_values(self.script, cwd)
+        self._take(self.script if text == self.script.text else split(text))
+        if self._unnamed and (guess := with_likely_values(text, view.roots.primary)) != text:
+            unexplained = list(self._unexplained)
+            self._take(split(guess))
+            self._unexplained = unexplained
+        self.touches = [t for t in dict.fromkeys(self.touches) if t.path != SOMEWHERE]
 
     @property
     def programs(self) -> str:
@@ -92,22 +91,23 @@ class ShellCall:
     def watch(self, gate: Gate) -> dict[str, Any]:
         return tripwire.take(gate.roots, (pointer.target for pointer in gate.protection.pointers()))
 
-    def _with_known_variables(self, script: Script) -> Script:
-        known = {r"\$HOME\b|\$\{HOME\}": os.path.expanduser("~")}
-        if all(part.folders == ("",) for part in script.parts):
-            known[r"\$PWD\b|\$\{PWD\}|\$\(pwd\)"] = self._cwd.rstrip("/")
-        text = script.text
-        for variable, value in known.items():
-            # Only a value that means the same whether it is quoted or not.
-            if re.fullmatch(r"[\w/.+@-]+", value):
-                text = re.sub(variable, value, text)
-        return script if text == script.text else split(text)
+    def _take(self, script: Script) -> None:
+        for part in script.parts:
+            if part.words:
+                self._take_part(part)
+        for paths, writes in script.redirects:
+            typed = [os.path.join(self._cwd, os.path.expanduser(path)) for path in paths]
+            typed = self._from_likeliest(typed, os.path.dirname)
+            self._unnamed |= writes and not typed
+            if typed:
+                aliases = tuple(map(os.path.normpath, typed[1:]))
+                self.touches.append(Touch("write" if writes else "read", typed[0], aliases=aliases))
 
     def _from_likeliest(self, paths: list[str], folder_of: Callable[[str], str]) -> list[str]:
         """Where a `cd` is bound to fail, what follows it may run all the same."""
-        if len(paths) < 2 or self._unexplained:
+        if len(paths) < 2 or self._unexplained or paths[0].startswith(SOMEWHERE):
             return paths
-        return list(dropwhile(lambda path: not self._is_folder(folder_of(path)), paths)) or paths
+        return list(dropwhile(lambda path: self._kind(folder_of(path)) != "folder", paths)) or paths
 
     def _take_part(self, part: Part) -> None:
         folders = [os.path.join(self._cwd, os.path.expanduser(name)) for name in part.folders]
@@ -119,12 +119,12 @@ class ShellCall:
             return
         if part.program in ("apply_patch", "applypatch"):
             self._take_patches(folder)
-        command = FileCommand(words, lambda path: self._is_folder(os.path.join(folder, path)))
+        command = FileCommand(words, lambda path: self._kind(os.path.join(folder, path)))
         if not command.exact:
             self._unexplained.append(part.program)
         # `xargs` adds operands that the text does not show.
         elif self._has_xargs:
-            fed = FileCommand([*words, "a", "b"], lambda _: False).touches
+            fed = FileCommand([*words, "a", "b"], lambda _: None).touches
             self._unnamed |= any(touch.verb != "read" for touch in fed)
         for touch in command.touches:
             self._add(touch, folder, folders[1:])
@@ -140,20 +140,18 @@ class ShellCall:
         aliases = {os.path.normpath(os.path.join(other, touch.path)) for other in others}
         aliases.discard(os.path.normpath(path))
         self.touches.append(touch._replace(path=path, source=source, aliases=tuple(aliases)))
-        if touch.verb == "mkdir" or (source and self._is_folder(source)):
+        if touch.verb == "mkdir" or (source and self._kind(source) == "folder"):
             made = os.path.normpath(path)
             self._made.update((made, *ancestors(made)))
 
     def _take_patches(self, folder: str) -> None:
-        for text in re.findall(
-            r"\*\*\* Begin Patch\n.*?\n\*\*\* End Patch", self.script.text, re.S
-        ):
+        for text in re.findall(_PATCH, self.script.text, re.S):
             for touch in touches_of_patch(text, ""):
                 self._add(touch, folder, [])
 
-    def _is_folder(self, typed: str) -> bool:
+    def _kind(self, typed: str) -> str | None:
         """Now, or once the commands so far have run."""
-        return os.path.normpath(typed) in self._made or self._view.kind_behind(typed) == "folder"
+        return "folder" if os.path.normpath(typed) in self._made else self._view.kind_behind(typed)
 
     def _expand(self, word: Word, folder: str) -> list[str]:
         value = os.path.expanduser(word.value) if word.source.startswith("~") else word.value

@@ -1,6 +1,6 @@
 """Which paths a host's file tool names, and what it does to each."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import os
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,10 @@ class Touch(NamedTuple):
     content: str | None = None
 
 
-_SHELLS = ("bash", "powershell", "monitor", "shell", "run_shell_command", "run_in_terminal")
+_SHELLS = (
+    *("bash", "powershell", "monitor", "shell", "run_shell_command", "run_in_terminal"),
+    *("exec_command", "shell_command"),
+)
 _VERBS = {
     **dict.fromkeys(("read", "grep", "view", "read_file", "grep_search"), "read"),
     **dict.fromkeys(("write", "edit", "multiedit", "notebookedit", "apply_patch"), "write"),
@@ -48,6 +51,7 @@ _PATH_FIELDS = (
     *("file_path", "filePath", "path", "notebook_path", "target_file", "dirPath"),
     *("old_path", "new_path", "oldPath", "newPath", "source", "destination"),
 )
+_PATH_LISTS = ("files", "paths", "filePaths", "file_paths")
 _FOLDER_FIELDS = ("dir_path", "working_directory", "workdir", "cwd")
 _BACKGROUND_FIELDS = ("run_in_background", "is_background", "isBackground")
 _CONTENT_FIELDS = ("content", "contents", "file_text")
@@ -57,7 +61,8 @@ def command_of(call: HostCall) -> tuple[object, str] | None:
     """The command and its starting folder, if this is a shell call."""
     if call.tool.lower() not in _SHELLS or (call.tool == "Monitor" and "ws" in call.input):
         return None
-    return call.input.get("command"), os.path.join(call.cwd, _first(call.input, _FOLDER_FIELDS))
+    command = call.input.get("command", call.input.get("cmd"))
+    return command, os.path.join(call.cwd, _first(call.input, _FOLDER_FIELDS))
 
 
 def is_detached(call: HostCall) -> bool:
@@ -80,7 +85,9 @@ def touches_of(call: HostCall) -> list[Touch]:
         for path in _paths_in(given)
         for reading in _readings(path, call.host)
     ]
-    if verb == "write" and (name == "apply_patch" or not touches) and (patch := patch_in(given)):
+    patch = patch_in(given) if verb == "write" and (name == "apply_patch" or not touches) else ""
+    # What a tool such as `write_bash` takes as its input is no patch.
+    if patch and (known or "patch" in name or "*** Begin Patch" in patch):
         touches += touches_of_patch(patch, call.cwd)
     if not touches and known not in (None, "read"):
         raise bad_payload(f"gives {call.tool} no path")
@@ -121,6 +128,9 @@ def _paths_in(given: Mapping[str, Any]) -> Iterator[str]:
     listed = [item for value in given.values() if isinstance(value, list) for item in value]
     for holder in (given, *(item for item in listed if isinstance(item, dict))):
         yield from filter(None, (_first(holder, (field,)) for field in _PATH_FIELDS))
+    for paths in map(given.get, _PATH_LISTS):
+        if isinstance(paths, list):
+            yield from (path for path in paths if isinstance(path, str))
 
 
 def _readings(path: str, host: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Calls that an agent's own tools carry out. Whoever writes here holds the workspace lock."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import json
 import os

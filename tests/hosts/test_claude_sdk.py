@@ -19,7 +19,7 @@ def from_the_documented_example(root, monkeypatch):
     sdk = SimpleNamespace(ClaudeAgentOptions=SimpleNamespace, HookMatcher=SimpleNamespace)
     monkeypatch.setitem(sys.modules, "claude_agent_sdk", sdk)
     page = (Path(__file__).parents[2] / "docs/agents.md").read_text()
-    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    example = re.search(r"```py\n(.*?)```", page, re.DOTALL)[1]
     exec(example.replace("my/workspace", str(root)), names := {})
     return names["options"].hooks["PreToolUse"][0].hooks[0]
 

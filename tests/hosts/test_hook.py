@@ -9,9 +9,9 @@ import pytest
 
 from fsguard import ConflictError, Guard
 from fsguard.hosts import payloads
-from fsguard.store import host_calls
 from fsguard.store.lock import WorkspaceLock
 from tests.commands import fsguard
+from tests.gates import confirm
 from tests.hosts.agents import Claude, approve, call_hook, pending, shown
 from tests.trees import Link, build, contents, picture
 
@@ -65,12 +65,25 @@ def test_a_declined_or_failed_edit_claims_nothing(claude, root, event):
     assert history(root) == []
 
 
+def files_holding(home, text):
+    files = (path for path in home.glob(".local/state/fsguard/**/*") if path.is_file())
+    return [path for path in files if text.encode() in path.read_bytes()]
+
+
 def test_the_snapshot_of_a_declined_call_can_be_purged(claude, root, home):
-    build(root, {"keys/a": "dummy token", "b": "kept"})
-    claude.would_write("keys/a"), claude.would_write("b")
-    with Guard(root) as guard:
-        host_calls.purge(guard.gate.store, guard.gate.roots, {f"{guard.root}/keys"})
-    assert [pack.read_text() for pack in home.glob(".local/state/fsguard/*/held/*")] == ["kept"]
+    build(root, {"keys/a": "dummy token", "b": "dummy neighbour"})
+    claude.would_write("b"), claude.would_write("keys/a")
+    assert files_holding(home, "dummy token")
+    assert confirm("purge", "keys", cwd=root)[0] == 0
+    assert not files_holding(home, "dummy token") and files_holding(home, "dummy neighbour")
+    assert claude.after().verdict == "silent" and history(root) == []
+
+
+def test_what_a_call_says_is_not_logged(claude, root, home):
+    claude.would_write("a", "dummy token")
+    claude.before("WebFetch", url="dummy token")
+    claude.run("make 'dummy token'; A='dummy token' true")
+    assert not files_holding(home, "dummy token") and files_holding(home, "WebFetch")
 
 
 def test_the_snapshots_of_declined_calls_are_bounded(claude, root, home, monkeypatch):
@@ -187,6 +200,8 @@ def test_rules_reach_reads_and_other_tools(claude, root):
     assert claude.before("Read", file_path=str(root / "AGENTS.md")).verdict == "silent"
     assert claude.before("Read", file_path=str(root.parent / "x")).verdict == "silent"
     assert claude.before("mcp__docs__write", path="AGENTS.md").verdict == "silent"
+    assert claude.before("write_bash", input="y").verdict == "silent"
+    assert claude.before("CronCreate", command="ls").verdict == "silent"
     assert claude.before("TodoWrite", todos=[{"content": "x"}]).verdict == "silent"
 
 
@@ -218,6 +233,8 @@ def payloads_that_write(path):
         ("claude", code | {"tool_name": "create_file", "tool_input": {"filePath": path}}),
         ("claude", code | {"tool_name": "edit_new", "tool_input": {"all": [{"filePath": path}]}}),
         ("claude", code | {"tool_name": "run_in_terminal", "tool_input": {"command": f">{path}"}}),
+        ("claude", code | {"tool_name": "edit_files", "tool_input": {"files": [path]}}),
+        ("codex", codex | {"tool_name": "exec_command", "tool_input": {"cmd": f"rm {path}"}}),
     ]
 
 
@@ -291,7 +308,7 @@ def run_main(prelude, payload, root):
     code = f"import sys; {prelude}; from fsguard.cli.main import main; sys.exit(main())"
     command = [sys.executable, "-c", code, "hook", "claude"]
     return subprocess.run(
-        command, input=json.dumps(payload), cwd=root, capture_output=True, text=True
+        command, input=json.dumps(payload), cwd=root, capture_output=True, text=True, timeout=60
     )
 
 
@@ -316,6 +333,13 @@ def test_an_overrun_blocks(claude, root):
     with Guard(root) as guard, WorkspaceLock(guard.gate.store):
         done = fsguard("hook", "claude", "--deadline", "1", cwd=root, stdin=payload)
     assert (done.returncode, done.stdout) == (2, "") and "within 1 s" in done.stderr
+
+
+def test_an_overrun_ends_the_hook_even_if_no_thread_can_run(claude, root):
+    stuck = "hook._reply = lambda *_: re.match('(a+)+b', 'a' * 99)"
+    limits = "hook.DEADLINE_SECONDS, hook._GRACE_SECONDS = 1, 0"
+    done = run_main(f"import re; from fsguard.cli import hook; {stuck}; {limits}", {}, root)
+    assert done.returncode and not done.stdout and "Timeout" in done.stderr
 
 
 def test_the_commands_options_decide(claude, root):

@@ -1,6 +1,7 @@
 """The hook on shell calls, which a real bash then runs."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -101,6 +102,22 @@ def test_a_common_command_is_undone_whole(claude, root, command):
         "echo $(touch .mcp.json)",
         "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: AGENTS.md\n*** End Patch\nEOF",
         "git push",
+        "apply_patch <<EOF\r\n*** Begin Patch\r\n*** Delete File: .env\r\n *** End Patch\nEOF",
+        'echo x > "$ROOT/.git/hooks/pre-commit"',
+        'cd "$(git rev-parse --show-toplevel)" && echo x > alias/pre-commit',
+        'cd "$(dirname "x")" && touch CLAUDE.md',
+        'D=.git; F="$D/config"; echo x > $F',
+        'for f in *.md; do sed -i s/a/b/ "$f"; done',
+        'cp "$script" .git/hooks/',
+        "cd; echo x >> .bashrc",
+        "echo x | tee *.md",
+        "gsed -i s/a/b/ AGENTS.md",
+        "git -C src config core.hooksPath x",
+        "git -C kit -c a=b rm .claude/settings.json",
+        "git config --remove-section core",
+        "git checkout HEAD~1 -- CLAUDE.md",
+        "git checkout AGENTS.md",
+        "git restore -s main AGENTS.md",
     ],
 )
 def test_a_command_that_names_a_protected_path_asks(claude, command):
@@ -123,6 +140,13 @@ def test_a_command_that_names_a_protected_path_asks(claude, command):
         "rm alias",
         "cd src && rm -rf * .cache",
         "pip uninstall requests",
+        "fsguard gc; fsguard session s1; fsguard install claude --dry-run",
+        "fsguard edit a.txt one 'run fsguard approve'",
+        'cd "$(mktemp -d)" && rm -rf * && echo x > "$name.txt"',
+        'rm -rf "$TMP/" "$BUILD"/*',
+        'for f in *.md; do cp "$f" "$f.bak"; done',
+        "git checkout HEAD; git checkout -b .env; git restore .; git restore --staged AGENTS.md",
+        "git config --default x user.name",
     ],
 )
 def test_ordinary_commands_are_left_to_the_host(claude, command):
@@ -137,6 +161,10 @@ def test_ordinary_commands_are_left_to_the_host(claude, command):
         "python3 -I -m fsguard uninstall claude",
         "python3 -I -P -m fsguard uninstall claude",
         "uvx fsguard trust",
+        "fsguard gc --days 0",
+        "fsguard session s1 --mode yolo",
+        "fsguard purge -- --help",
+        "script -qc 'fsguard write AGENTS.md' /dev/null",
         "echo y | script -qc 'fsguard approve 1a2b' /dev/null",
         "fsguard run -- fsguard baseline",
         "python -m pip uninstall -y fsguard",
@@ -149,6 +177,36 @@ def test_ordinary_commands_are_left_to_the_host(claude, command):
 def test_own_commands_and_deny_rules_are_refused(claude, root, command):
     build(root, {".fsguard.toml": '[permissions]\ndeny = ["Bash(rm -rf src)", "Read(a.txt)"]'})
     assert claude.would_run(command) == "deny"
+
+
+@pytest.mark.parametrize("command", ['F=a.txt; echo x > "$F"', 'for f in *.txt; do rm "$f"; done'])
+def test_files_behind_a_variable_are_undone_but_not_vouched_for(claude, root, command):
+    before = picture(root)
+    claude.run(command)
+    assert picture(root) != before and len(uncovered(root)) == 1
+    with Guard(root) as guard:
+        guard.undo(session="s1")
+    assert picture(root) == before
+
+
+@pytest.mark.parametrize("command", ["git checkout -- c.py", "git restore c.py"])
+def test_work_that_git_discards_can_be_brought_back(claude, root, command):
+    subprocess.run("git init -q && git add c.py", shell=True, cwd=root / "src", check=True)
+    build(root, {"src/c.py": "uncommitted"})
+    claude.run(command.replace("git", "git -C src"))
+    assert (root / "src/c.py").read_text() == FILES["src/c.py"]
+    with Guard(root) as guard:
+        guard.undo()
+    assert (root / "src/c.py").read_text() == "uncommitted"
+
+
+def test_a_file_that_is_named_twice_counts_once(claude):
+    assert "more" not in claude.before("Bash", command="sed -i s/a/b/ AGENTS.md").stderr
+
+
+def test_looking_around_is_not_listed_as_uncovered(claude, root):
+    claude.run("git -C src --no-pager log | tee /dev/null")
+    assert uncovered(root) == []
 
 
 def test_an_approved_command_passes_however_it_is_described(claude, root):
