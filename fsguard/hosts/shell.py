@@ -29,6 +29,8 @@ from fsguard.text import listed
 _MAX_BRACE_WORDS = 1000
 _UNKNOWN = "\0"
 _UNNAMED = "it writes files whose names are known only when it runs"
+# Without any of these, a command is one `&&` chain, which a failed `cd` ends.
+_NO_CHAIN = r"[;|\n(`!]|(?<![&>])&(?![&>])|\b(cd|pushd)\s[^&]{0,4096}&?>"
 # An indented end marker is a context line, unless no other follows.
 _PATCH = r"\*\*\* Begin Patch\s(?:.*?\n\*\*\* End Patch|.*\*\*\* End Patch|.*)"
 
@@ -43,6 +45,7 @@ class ShellCall:
         self._unnamed = False
         self._detached = detached or bool(re.search(r"\s&\s*(\n|$)", self.script.text))
         self._has_xargs = any(form.startswith("xargs ") for form in self.script.forms)
+        self._is_chain = not re.search(_NO_CHAIN, self.script.text.strip())
         text = with_known_values(self.script, cwd)
         self._take(self.script if text == self.script.text else split(text))
         if self._unnamed and (guess := with_likely_values(text, view.roots.primary)) != text:
@@ -105,6 +108,8 @@ class ShellCall:
 
     def _from_likeliest(self, paths: list[str], folder_of: Callable[[str], str]) -> list[str]:
         """Where a `cd` is bound to fail, what follows it may run all the same."""
+        if self._is_chain:
+            return paths[:1]
         if len(paths) < 2 or self._unexplained or paths[0].startswith(SOMEWHERE):
             return paths
         return list(dropwhile(lambda path: self._kind(folder_of(path)) != "folder", paths)) or paths

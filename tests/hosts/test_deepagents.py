@@ -88,7 +88,11 @@ def test_deepagents_own_permissions_still_look_through_links(root, backend):
         ("download_files", [["/logo.png", "/gone", "/src", "/../out"]], {}),
     ],
 )
-def test_it_answers_as_deepagents_own_backend_does(root, backend, method, arguments, options):
+def test_it_answers_as_deepagents_own_backend_does(
+    root, backend, monkeypatch, method, arguments, options
+):
+    # Where ripgrep is installed, theirs leaves a CR at the end of a line.
+    monkeypatch.setattr("deepagents.backends.filesystem._resolve_ripgrep_path", lambda: None)
     tree = {"src/a.py": "one\ntwo\nthree\n", "src/deep/b.py": "two", "dos.txt": "two\r\n"}
     build(root, tree | {"empty": "", "logo.png": b"\x89PNG", "away": Link("/")})
     answer, after = getattr(backend, method)(*arguments, **options), picture(root)

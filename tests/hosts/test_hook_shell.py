@@ -110,6 +110,9 @@ def test_a_common_command_is_undone_whole(claude, root, command):
         'for f in *.md; do sed -i s/a/b/ "$f"; done',
         'cp "$script" .git/hooks/',
         "cd; echo x >> .bashrc",
+        "cd .git; false && cd ..; touch config",
+        "cd .git && cd .. > config",
+        "cd .git && echo x > config && cd ..",
         "echo x | tee *.md",
         "gsed -i s/a/b/ AGENTS.md",
         "git -C src config core.hooksPath x",
@@ -147,6 +150,7 @@ def test_a_command_that_names_a_protected_path_asks(claude, command):
         'for f in *.md; do cp "$f" "$f.bak"; done',
         "git checkout HEAD; git checkout -b .env; git restore .; git restore --staged AGENTS.md",
         "git config --default x user.name",
+        "cd .git/hooks && ls 2>&1 && cd ../.. && echo x > a.txt && touch b.txt",
     ],
 )
 def test_ordinary_commands_are_left_to_the_host(claude, command):
