@@ -39,7 +39,7 @@ def gate_options(args: Namespace) -> dict[str, Any]:
     options = {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
     def ask_if_a_person_is_there(context: Context) -> None:
-        if _is_attended():
+        if is_attended():
             from fsguard.approval.prompt import prompt
 
             # An unnamed session ends with this command, so there is nothing to remember in it.
@@ -51,7 +51,7 @@ def gate_options(args: Namespace) -> dict[str, Any]:
     return options
 
 
-def _is_attended() -> bool:
+def is_attended() -> bool:
     """Whether a person typed this command, and is watching it.
 
     An agent's commands often inherit its terminal, but it captures their output and holds their

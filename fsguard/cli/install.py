@@ -12,7 +12,7 @@ from hashlib import sha256
 from typing import Any
 
 from fsguard.api.pipeline import answerer
-from fsguard.cli.gating import _is_attended
+from fsguard.cli.gating import is_attended
 from fsguard.cli.guarded import show_diff
 from fsguard.cli.hook import DEADLINE_SECONDS
 from fsguard.cli.options import add_json, workspace
@@ -97,7 +97,7 @@ def _own_program() -> str:
 def _change(args: Namespace, rewrite: Callable[[object], dict[str, Any]], adding: bool) -> int:
     host = HOSTS[args.host]
     root, path = _place(args)
-    attended = _is_attended()
+    attended = is_attended()
     with Guard(root, mode="acceptEdits") as guard, _without_asking(guard, path, attended):
         old = _read(guard, path)
         new = _rewritten(old, rewrite, path)

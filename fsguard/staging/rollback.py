@@ -213,9 +213,10 @@ class Rollback:
         except PermissionError:
             if not (ours and (status := self.folders.status(spare))):
                 raise
-            return swap.unlink(self.folders, spare, kind_of(status.st_mode))
+            swap.unlink(self.folders, spare, kind_of(status.st_mode))
+            return
         if found is None:
-            return None
+            return
         self.site.touched(spare)
         if found.kind == "folder":
             crowded = bool(listing(self.folders, spare))
@@ -225,7 +226,7 @@ class Rollback:
                 swap.rename_new(self.folders, spare, kept)
                 shown = printable(self.folders.roots.display(kept))
                 self._notes.append(f"A folder that raced with it is now {shown}.")
-                return None
+                return
         elif not (ours or found.kind == "special" or self._is_own(found, step)):
             self._rescue(Step(step.path, found, look(self.folders, step.path)))
         swap.unlink(self.folders, spare, found.kind)
