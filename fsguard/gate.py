@@ -57,7 +57,7 @@ class Gate:
         **settings: Any,
     ) -> None:
         self.session = session
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools = {tool.name: tool.checked() for tool in tools}
         if handler and approver:
             raise ConfigError(
                 "Both a handler and an approver were given.",

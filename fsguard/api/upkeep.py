@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fsguard.api.pipeline import Pipeline
 from fsguard.fs.paths import StrPath
+from fsguard.sandbox import runs
 from fsguard.staging import purge as purging
 from fsguard.staging.draft import Draft
 from fsguard.staging.saved import holds_any
@@ -17,6 +18,7 @@ def collect_garbage(pipeline: Pipeline, quota: int | None, days: float | None) -
         pipeline.recover()
         requests.expire(store)
         host_calls.expire(store, settings.quota_bytes // 4)
+        runs.sweep(store)
         pipeline.expire_abandoned()
         return pipeline.trim(
             settings.quota_bytes if quota is None else quota,
@@ -38,6 +40,7 @@ def purge(pipeline: Pipeline, draft: Draft, path: StrPath) -> int:
                 with requests.lent_change(store, request.id) as change:
                     if holds_any(change, digests):
                         requests.erase(store, request.id)
+        runs.sweep(store, most=0)  # Any command's kept work may hold a copy.
         purge_baseline(store, names)
         host_calls.purge(store, pipeline.roots, names)
         store.scrub()

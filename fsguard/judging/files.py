@@ -58,9 +58,10 @@ class FileJudge:
         size: int = 0,
     ) -> Call:
         protection, own = self.protection, self.live.protect
-        protection.refresh()
-        if own and targets:
-            own.follow_links()
+        if targets:
+            protection.refresh()
+            if own:
+                own.follow_links()
         barred = None
         protected = []
         for target in targets:

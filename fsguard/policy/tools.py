@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fsguard.errors import ConfigError
@@ -21,8 +20,7 @@ class Verdict(NamedTuple):
     """From a tool's check only: the input to judge and execute in place of the given one."""
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     name: str
     capability: str
     needs_person: bool = False
@@ -38,12 +36,13 @@ class Tool:
 
     confined: bool = False
 
-    def __post_init__(self) -> None:
+    def checked(self) -> Tool:
         one_of(Capability, self.capability, "capability")
         if isinstance(self.reads, str) or isinstance(self.writes, str):
             raise ConfigError(
                 f"The path fields of {self.name} must be a list.", next_step='Write ["path"].'
             )
+        return self
 
 
 def as_verdict(said: object) -> Verdict:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from fsguard.fs import syscalls
 from fsguard.fs.reading import chunks
+from fsguard.staging.steps import Entry
 
 # Starting writeback this often keeps the disk busy while the next part is hashed.
 _WRITEBACK_BYTES = 8 << 20
@@ -34,15 +35,15 @@ class Spool:
     def chunks(self) -> Iterator[bytes]:
         return chunks(self.fd)
 
-    def link(self, folder: int, name: str, *, private: bool) -> bool:
-        """Give it its one name. False if it has to be copied instead."""
+    def adopt(self, entry: Entry, folder: int, name: str) -> int | None:
         with suppress(OSError):
+            # A second name would make a copy of it a hard link.
             if not os.fstat(self.fd).st_nlink:
-                if private:
+                if entry.metadata.mode is not None:
                     os.fchmod(self.fd, 0o600)
                 os.link(f"/proc/self/fd/{self.fd}", name, dst_dir_fd=folder)
-                return True
-        return False
+                return os.dup(self.fd)
+        return None
 
 
 def _anonymous_file(near: int, elsewhere: str) -> int:

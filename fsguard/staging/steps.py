@@ -16,7 +16,11 @@ PURGED = "purged"
 
 
 class Source(Protocol):
-    """Content that is not in memory."""
+    """Content that is not in memory.
+
+    One that is a finished file may also have `adopt(entry, folder, name)`, which links it there and
+    returns a descriptor for it, or returns None if it has to be copied after all.
+    """
 
     def chunks(self) -> Iterator[bytes]: ...
 

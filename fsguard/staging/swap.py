@@ -10,7 +10,6 @@ from fsguard.fs import syscalls
 from fsguard.fs.folders import Folders
 from fsguard.fs.metadata import Metadata, apply_metadata
 from fsguard.staging.looking import content_of
-from fsguard.staging.spool import Spool
 from fsguard.staging.steps import PLAIN, Entry
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -37,8 +36,8 @@ def stage(folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool
     if entry.kind == "folder":
         os.mkdir(name, 0o777 if plain else 0o700, dir_fd=folder)
         fd, empty = syscalls.open_at(folder, name, os.O_RDONLY | os.O_DIRECTORY), False
-    elif isinstance(entry.content, Spool) and _link(entry.content, entry, folder, name):
-        fd, empty = os.dup(entry.content.fd), False
+    elif (adopted := _adopt(entry, folder, name)) is not None:
+        fd, empty = adopted, False
     else:
         mode = 0o600 if not plain else 0o777 if entry.executable else 0o666
         fd, empty = syscalls.open_at(folder, name, _NEW_FILE, mode), True
@@ -65,10 +64,9 @@ def _require_usable(fd: int, kind: str) -> None:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
-def _link(spool: Spool, entry: Entry, folder: int, name: str) -> bool:
-    return not entry.executable and spool.link(
-        folder, name, private=entry.metadata.mode is not None
-    )
+def _adopt(entry: Entry, folder: int, name: str) -> int | None:
+    adopt = getattr(entry.content, "adopt", None)
+    return None if adopt is None or entry.executable else adopt(entry, folder, name)
 
 
 def _set_metadata(fd: int, metadata: Metadata, exact: bool) -> None:
