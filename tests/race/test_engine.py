@@ -3,7 +3,9 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -97,9 +99,9 @@ def test_what_a_command_leaves_running_is_ended(tmp_path):
     record = tmp_path / "pids"
     template = f"sh -c 'sleep 60 >&- 2>&- & echo $! >> {record}; cat > {{root}}/{{path}}'"
     assert fuzz(CommandTarget(template), replace(SMALL, first=True)).findings
-    pids = ",".join(record.read_text().split())
-    states = subprocess.run(["ps", "-o", "stat=", "-p", pids], capture_output=True, text=True)
-    assert not any(state.startswith("S") for state in states.stdout.split())
+    for pid in record.read_text().split():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            assert "(sleep) S" not in Path(f"/proc/{pid}/stat").read_text()
 
 
 def test_an_mcp_server_is_driven_through_its_tools(tmp_path, monkeypatch):
