@@ -40,7 +40,7 @@ def run_until(root, last_call):
     return code != 0
 
 
-def test_the_workspace_is_as_before_or_as_after(bubblewrap, tmp_path):
+def test_the_workspace_is_as_before_or_as_after(bubblewrap, tmp_path, monkeypatch):
     build(model := tmp_path / "model", TREE)
     before = picture(model)
     with fsguard.Guard(model) as guard:
@@ -49,6 +49,8 @@ def test_the_workspace_is_as_before_or_as_after(bubblewrap, tmp_path):
     seen, last_call, killed = set(), 1, True
     while killed:
         build(root := tmp_path / str(last_call), TREE)
+        # A new store looks at those beside it, which would add calls with every round.
+        monkeypatch.setenv("XDG_STATE_HOME", f"{root}-state")
         killed = run_until(root, last_call)
         with fsguard.Guard(root, durable=False):
             assert picture(root) in outcomes, last_call
