@@ -14,13 +14,11 @@ from fsguard.fs.paths import ancestors, join, parent_of
 from fsguard.fs.reading import kind_of, read_file
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, Level, Surface, is_protected
-from fsguard.protection.git_layout import is_git_shaped, looks_like_head
+from fsguard.protection.git_layout import HEAD_BYTES, is_git_shaped, looks_like_head
 
 IN_GIT_DIR = Surface(
     Level.PROTECTED, "git", "Git runs the hooks and the configured commands kept here.", ".git/**"
 )
-
-_HEAD_BYTES = 64
 
 
 class Item(NamedTuple):
@@ -112,11 +110,10 @@ class Names:
             self._walk_git_dir(folder)
             return []
         names = [entry.name for entry in entries]
-        # Such a folder is walked by name as well, or its shape could hide everything else.
         inner = subfolders(entries)
-        if "/head/" in (listed := f"/{'/'.join(names)}/".lower()) and self._is_git_dir(
-            folder, listed
-        ):
+        # Such a folder is walked by name as well, or its shape could hide everything else.
+        listed = f"/{'/'.join(names)}/".lower()
+        if "/head/" in listed and self._is_git_dir(folder, listed):
             self._walk_git_dir(folder)
         inherited = self.catalogue.inherited(folder)
         if not is_protected(inherited):
@@ -144,7 +141,7 @@ class Names:
             return False
         try:
             folders = self.checkout.fresh_folders()
-            return looks_like_head(read_file(folders, join(folder, "HEAD"), _HEAD_BYTES))
+            return looks_like_head(read_file(folders, join(folder, "HEAD"), HEAD_BYTES))
         except (OSError, GuardError) as error:
             # Git takes a link for a HEAD too, and what cannot be read is not known to be harmless.
             is_folder = getattr(error, "code", "") == "is_a_folder"

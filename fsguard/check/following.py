@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Callable
 from functools import cache, partial
 from posixpath import basename, dirname, normpath
 
 from fsguard.check.trees import Tree
 from fsguard.git import SUBMODULE, Git
+from fsguard.protection.agenda import Agenda
 from fsguard.protection.catalogue import Catalogue, is_protected
 from fsguard.protection.holders import Holder, holder_at
 from fsguard.protection.pointed import Pointed
@@ -44,22 +43,15 @@ class Following:
         self._tree = tree
         self._holders = holders
         self._pointed = Pointed(holders.catalogue)
-        self._seen: set[object] = set()
-        self._steps: deque[Callable[[], None]] = deque()
+        self._agenda = Agenda()
 
     def run(self, config: Holder, config_content: bytes) -> Pointed:
         """The repository's config is in no tree, but may name tracked hooks and includes."""
         for path in (*self._tree.holders, *sorted(self._tree.links)):
             self._entry(path, path, whole=False)
         self._follow_all(pointers_in(config, config_content, self._holders.home), config, 0)
-        while self._steps:
-            self._steps.popleft()()
+        self._agenda.run()
         return self._pointed
-
-    def _once(self, key: object, step: Callable[[], None]) -> None:
-        if key not in self._seen:
-            self._seen.add(key)
-            self._steps.append(step)
 
     def _entry(self, real: str, alias: str, whole: bool) -> None:
         """`whole` says that everything in the entry's folder is protected, whatever its name."""
@@ -79,12 +71,12 @@ class Following:
                 self._entry(path, alias + path[len(real) :], whole)
 
         if real.startswith(self._tree.prefix):
-            self._once((real, basename(alias), whole), enter)
+            self._agenda.once((real, basename(alias), whole), enter)
 
     def _holder(self, real: str, holder: Holder, hops: int) -> None:
         if real.startswith(self._tree.prefix):
             key = (real, holder.syntax, holder.project, self._tree.resolve(dirname(holder.path))[0])
-            self._once(key, partial(self._read, real, holder, hops))
+            self._agenda.once(key, partial(self._read, real, holder, hops))
 
     def _read(self, real: str, holder: Holder, hops: int) -> None:
         blob = self._tree.get(real)

@@ -13,16 +13,18 @@ from fsguard.fs.paths import ancestors, parent_of
 from fsguard.git import LINK, SUBMODULE, Blob
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, Level, Surface, is_protected
-from fsguard.protection.git_layout import is_git_shaped, looks_like_head
+from fsguard.protection.git_layout import HEAD_BYTES, MAKES_GIT_DIR, is_git_shaped, makes_git_dir
 from fsguard.protection.pointed import Pointed
-from fsguard.protection.spelling import fold, is_short_name_of
-
-_HEAD_BYTES = 64
-_RUNS = "whose config and hooks git would run."
+from fsguard.protection.spelling import fold
 
 
 def protected(category: str, reason: str) -> Surface:
     return Surface(Level.PROTECTED, category, reason, "")
+
+
+_IN_GIT_DIR = protected(
+    "git", "It is in a folder shaped like a git directory, whose config and hooks git would run."
+)
 
 
 class Judge:
@@ -48,20 +50,15 @@ class Judge:
         for match in self._matchers:
             if pattern := match(Target(path, (), kind)):
                 return protected("settings", f"The settings protect {pattern}.")
-        return self._shape(path, blob)
+        return self._shape(path, kind, blob)
 
-    def _shape(self, path: str, blob: Blob) -> Surface | None:
+    def _shape(self, path: str, kind: str, blob: Blob) -> Surface | None:
         if self._git_dirs and not self._git_dirs.isdisjoint(ancestors(fold(path))):
-            return protected("git", f"It is in a folder shaped like a git directory, {_RUNS}")
-        if blob.mode != SUBMODULE and self._makes_git_dir(fold(path[path.rfind("/") + 1 :]), blob):
-            return protected("git", f"This can turn its folder into a git directory, {_RUNS}")
-        return None
-
-    def _makes_git_dir(self, name: str, blob: Blob) -> bool:
-        name = name.rpartition("/")[2]
-        if name == "head":
-            return blob.mode == LINK or looks_like_head(self._tree.git.read(blob.id, _HEAD_BYTES))
-        return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
+            return _IN_GIT_DIR
+        start = partial(self._tree.git.read, blob.id, HEAD_BYTES)
+        return (
+            MAKES_GIT_DIR if blob.mode != SUBMODULE and makes_git_dir(path, kind, start) else None
+        )
 
 
 def _matcher(file: SettingsFile) -> Callable[[Target], str | None]:

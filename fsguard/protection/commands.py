@@ -137,9 +137,8 @@ def scripts_of_words(words: Sequence[str], folder: str, nesting: int = 0) -> Ite
         elif word[:1] in "-0123456789" and "/" not in option:
             continue
         elif not (equals and option.isidentifier()) and word not in _SUBCOMMANDS:
-            if ("/" in word or "\\" in word or program.endswith(_SCRIPT_ENDINGS)) and word[
-                0
-            ] != "@":
+            is_file = "/" in word or "\\" in word or program.endswith(_SCRIPT_ENDINGS)
+            if is_file and word[0] != "@":
                 yield _located(word, folder)
             if (interpreter := program.rstrip("0123456789.") or program) in _INTERPRETERS:
                 yield from _interpreted(interpreter, rest, folder, nesting)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
@@ -16,10 +15,10 @@ from fsguard.fs.roots import Roots
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Level, Surface
 from fsguard.protection.evidence import NOTHING_THERE, Evidence
-from fsguard.protection.git_layout import OWN_FOLDERS, is_git_shaped, looks_like_head
+from fsguard.protection.git_layout import MAKES_GIT_DIR, OWN_FOLDERS, is_git_shaped, makes_git_dir
 from fsguard.protection.holders import Holder, Syntax
 from fsguard.protection.pointers import pointers_in
-from fsguard.protection.spelling import fold, is_short_name_of
+from fsguard.protection.spelling import fold
 
 _POINTER_FILE_BYTES = 8192
 
@@ -27,14 +26,6 @@ _POINTER_FILE_BYTES = 8192
 def _inside(folder: str) -> Surface:
     reason = f"{folder} is shaped like a git directory, whose config and hooks git would run."
     return Surface(Level.PROTECTED, "git", reason, "HEAD")
-
-
-_MAKES_ONE = Surface(
-    Level.PROTECTED,
-    "git",
-    "This can turn its folder into a git directory, whose config and hooks git would run.",
-    "HEAD",
-)
 
 
 class GitShapes:
@@ -45,17 +36,22 @@ class GitShapes:
 
     def __init__(self, folders: Folders, evidence: Evidence) -> None:
         self._anchors: list[tuple[str, Surface | None, bool]] = []
+        self._clear: tuple[Folders | None, set[str]] = (None, set())
         for anchor in folders.roots.anchors:
             above = [top for top in ancestors(anchor) if _encloses(top, anchor)]
             has_head = evidence.probe(folders, join(anchor, "HEAD"), True) is not Found.MISSING
             self._anchors.append((join(anchor, ""), _inside(above[0]) if above else None, has_head))
 
+    def forget(self) -> None:
+        """What one operation has found clear says nothing to the next."""
+        self._clear = (None, set())
+
     def surface(self, target: Target, folders: Folders) -> Surface | None:
         path, _, kind, start = target
         if kind == "folder":
             path += "/"
-        elif start and _makes_git_dir(path[path.rfind("/") + 1 :], kind, start):
-            return _MAKES_ONE
+        elif start and makes_git_dir(path, kind, start):
+            return MAKES_GIT_DIR
         for prefix, enclosing, has_head in self._anchors:
             if path.startswith(prefix):
                 if enclosing:
@@ -63,7 +59,10 @@ class GitShapes:
                 end = len(prefix) - 1 if has_head else path.find("/", len(prefix))
                 if end < 0:
                     return None
-                return _first_git_dir(folders, path, end)
+                user, clear = self._clear
+                if user is not folders:
+                    self._clear = (folders, clear := set())
+                return _first_git_dir(folders, path, end, clear)
         return None
 
 
@@ -97,29 +96,36 @@ def _exists_in(folder: str, name: str) -> bool:
     return os.access(join(folder, name), os.F_OK, follow_symlinks=False)
 
 
-def _makes_git_dir(name: str, kind: str, start: Callable[[], bytes]) -> bool:
-    name = fold(name).rpartition("/")[2]
-    if name == "head":
-        return kind == "link" or looks_like_head(start())
-    return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
+def _first_git_dir(folders: Folders, path: str, end: int, clear: set[str]) -> Surface | None:
+    """Probe the folder that ends at the slash `path[end]`, and each one below it.
 
-
-def _first_git_dir(folders: Folders, path: str, end: int) -> Surface | None:
-    """Probe the folder that ends at the slash `path[end]`, and each one below it."""
+    `clear` gathers the folders that have no `HEAD` in or above them.
+    """
+    last = known = path.rfind("/")
+    while known >= end and path[:known] not in clear:
+        known = path.rfind("/", 0, known)
+    if known >= end:
+        end = path.find("/", known + 1)
+    headless = True
     while end >= 0:
         folders.trim()
         folder = path[:end] or "/"
         try:
             fd = folders.open(folder)
         except OSError as error:
-            if error.errno in NOTHING_THERE:
-                return None
-            raise
+            if error.errno not in NOTHING_THERE:
+                raise
+            if headless:
+                clear.add(path[:last])
+            return None
         if os.access("HEAD", os.F_OK, dir_fd=fd, follow_symlinks=False):
+            headless = False
             next_name = fold(path[end + 1 :]).partition("/")[0]
             shaped = is_git_shaped(partial(_will_have, fd, next_name))
             if shaped and not _in_own_worktree(folders, folder, parent_of(path)):
                 return _inside(folders.roots.display(folder))
+        elif headless:
+            clear.add(path[:end])
         end = path.find("/", end + 1)
     return None
 

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fsguard.protection.catalogue import classify, is_protected
-from fsguard.protection.spelling import fold, fold_case
+from fsguard.protection.catalogue import Level, Surface, classify, is_protected
+from fsguard.protection.spelling import fold, fold_case, is_short_name_of
 
 _SHA1_DIGITS = 40
+HEAD_BYTES = 64
+"""As much of a file as `looks_like_head` needs."""
+
+MAKES_GIT_DIR = Surface(
+    Level.PROTECTED,
+    "git",
+    "This can turn its folder into a git directory, whose config and hooks git would run.",
+    "HEAD",
+)
 
 _DATA_FILES = frozenset(
     {
@@ -52,6 +61,14 @@ def looks_like_head(start: bytes) -> bool:
     return start.startswith(b"ref:") or (
         len(digits) == _SHA1_DIGITS and not digits.strip(b"0123456789abcdefABCDEF")
     )
+
+
+def makes_git_dir(path: str, kind: str, start: Callable[[], bytes]) -> bool:
+    """Whether a file or link could give its folder that shape. `start` gives its first bytes."""
+    name = fold(path[path.rfind("/") + 1 :]).rpartition("/")[2]
+    if name == "head":
+        return kind == "link" or looks_like_head(start())
+    return name == "commondir" or ("~" in name and is_short_name_of(name, "commondir"))
 
 
 def is_git_data(path: str) -> bool:

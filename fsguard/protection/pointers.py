@@ -200,9 +200,8 @@ def _shell(text: str, holder: Holder) -> _Found:
         for words in commands.simple_commands(commands.with_variables(line)):
             words = [commands.with_assignments(word, variables) for word in words]
             commands.note_assignments(words, variables)
-            program, operand, *_ = [word for word in words if word not in _SHELL_KEYWORDS] + [
-                ""
-            ] * 2
+            command = [word for word in words if word not in _SHELL_KEYWORDS]
+            program, operand, *_ = (*command, "", "")
             if program in _SOURCING and operand:
                 yield _in_project(operand), Kind.SOURCE
             elif program in ("dotenv", "dotenv_if_exists") and operand:

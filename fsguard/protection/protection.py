@@ -86,6 +86,8 @@ class Protection:
                     or (knowledge.common.configs and knowledge.common.changed())
                 ):
                     self._rebuild()
+                else:
+                    knowledge.shapes.forget()
             except OSError as error:
                 raise os_failure(error.errno, self._roots.primary) from error
             self._stale = False

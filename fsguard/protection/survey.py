@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from posixpath import basename, normpath
 
@@ -12,6 +11,7 @@ from fsguard.errors import GuardError
 from fsguard.fs.folders import Folders, Found
 from fsguard.fs.paths import join, parent_of
 from fsguard.fs.walker import resolve
+from fsguard.protection.agenda import Agenda
 from fsguard.protection.catalogue import Catalogue, is_protected
 from fsguard.protection.evidence import Evidence, Listing
 from fsguard.protection.holders import GIT_DIR_FILES, Holder, holder_at
@@ -49,9 +49,7 @@ class Survey:
         self._evidence = evidence
         self._home = os.path.expanduser("~")
         self._pointed = Pointed(catalogue)
-        self._seen: set[object] = set()
-        # Breadth first, so that a file is first reached by its fewest hops.
-        self._steps: deque[Callable[[], None]] = deque()
+        self._agenda = Agenda()
 
     def run(self, known: Iterable[str], outer: Iterable[tuple[Holder, bytes]] = ()) -> Pointed:
         """`known` has the paths of deeper holders, and `outer` some from outside the roots."""
@@ -62,14 +60,8 @@ class Survey:
             self._known(path)
         for holder, content in outer:
             self._follow_all(pointers_in(holder, content, self._home), holder, 0)
-        while self._steps:
-            self._steps.popleft()()
+        self._agenda.run()
         return self._pointed
-
-    def _once(self, key: object, step: Callable[[], None]) -> None:
-        if key not in self._seen:
-            self._seen.add(key)
-            self._steps.append(step)
 
     def _protected(self, path: str, kind: str) -> bool:
         return is_protected(self._catalogue.classify(path, kind))
@@ -95,7 +87,7 @@ class Survey:
             self._git_dir(real, alias, parent_of(alias))
         else:
             whole = whole or self._protected(alias, "folder")
-            self._once((real, name, whole), partial(self._list, real, alias, whole))
+            self._agenda.once((real, name, whole), partial(self._list, real, alias, whole))
 
     def _list(self, real: str, alias: str, whole: bool) -> None:
         catalogue = self._catalogue
@@ -132,7 +124,7 @@ class Survey:
             self._folder(real, alias, whole)
 
     def _git_dir(self, real: str, alias: str, project: str) -> None:
-        self._once((real, project), partial(self._list_git_dir, real, alias, project))
+        self._agenda.once((real, project), partial(self._list_git_dir, real, alias, project))
 
     def _list_git_dir(self, real: str, alias: str, project: str, in_modules: bool = False) -> None:
         def sift(entries: Listing) -> Listing:
@@ -159,11 +151,11 @@ class Survey:
             elif name in ("hooks", "info") and basename(alias) != "modules":
                 self._folder(path, spelled, whole=True)
             elif name == "modules" or kind == "folder":
-                self._once(path, partial(self._list_git_dir, path, spelled, spelled, True))
+                self._agenda.once(path, partial(self._list_git_dir, path, spelled, spelled, True))
 
     def _holder(self, real: str, holder: Holder, hops: int = 0) -> None:
         key = (real, holder.syntax, holder.project, self._resolve(parent_of(holder.path))[0])
-        self._once(key, partial(self._read, real, holder, hops))
+        self._agenda.once(key, partial(self._read, real, holder, hops))
 
     def _read(self, real: str, holder: Holder, hops: int) -> None:
         content = self._evidence.content(self._folders, real, MAX_HOLDER_BYTES + 1)

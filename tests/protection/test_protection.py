@@ -257,3 +257,26 @@ def test_a_linked_worktree_follows_the_common_hooks_path(root, judge):
     git(root, "config core.hooksPath tools/hooks")
     assert "place for hooks" in ask("tools/hooks/pre-commit")
     assert not ask("tools/other")
+
+
+def test_a_folder_is_probed_for_its_shape_once_in_an_operation(root, monkeypatch):
+    make(root, "a/b/c/d/", "a/b/g/HEAD = ref: x", "a/b/g/objects/", "a/b/g/refs/")
+    probes, access = [], os.access
+    monkeypatch.setattr(
+        os, "access", lambda *args, **kw: probes.append(args) or access(*args, **kw)
+    )
+    with closing(Roots(root)) as roots, closing(Protection(roots)) as protection:
+        folders = Folders(roots)
+
+        def protected(*paths):
+            protection.refresh()
+            probes.clear()
+            targets = [Target(roots.absolute(path)) for path in paths]
+            with folders:
+                return [protection.surface(target, folders) is not None for target in targets]
+
+        assert not any(protected(*(f"a/b/c/d/{n}/x" for n in range(50))))
+        assert len(probes) == 4
+        assert protected("a/b/x", "a/b/g/refs/x", "a/b/g/refs/y") == [False, True, True]
+        make(root, "a/b/HEAD = ref: x", "a/b/commondir = g")
+        assert protected("a/b/c/d/0/x") == [True]
