@@ -194,16 +194,13 @@ class Git:
         )
         return list(dict.fromkeys(found))
 
-    def upstream_blobs(self, paths: Iterable[str]) -> dict[str, set[Blob]]:
-        """What each of `paths` holds at the tip of each upstream that has it."""
-        wanted = set(paths)
-        blobs: dict[str, set[Blob]] = {}
-        for commit in self.upstreams() if wanted else ():
-            listing = self.run("ls-tree", "-r", "-z", commit, "--", *_pathspecs(wanted))
-            for path, blob in map(parse_entry, listing.split(b"\0")[:-1]):
-                if path in wanted:
-                    blobs.setdefault(path, set()).add(blob)
-        return blobs
+    def blobs(self, commit: str, paths: Iterable[str]) -> dict[str, Blob]:
+        """What a commit has at those of `paths` that are in it."""
+        if not (wanted := set(paths)):
+            return {}
+        listing = self.run("ls-tree", "-r", "-z", commit, "--", *_pathspecs(wanted))
+        entries = map(parse_entry, listing.split(b"\0")[:-1])
+        return {path: blob for path, blob in entries if path in wanted}
 
     def history(self, revisions: Sequence[str], paths: Iterable[str]) -> list[Change]:
         """What each commit that `rev-list` selects did to `paths`, along first parents only."""

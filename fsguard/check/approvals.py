@@ -47,7 +47,7 @@ class Approval(NamedTuple):
     before: Version
     after: Version
     origin: str | None = None
-    """For a move, whose record names no content: where the file or folder came from."""
+    """For a move: where it came from. Its record has no mode, nor the content of a folder."""
 
 
 class Claim(NamedTuple):
@@ -83,9 +83,11 @@ def approved(
 ) -> list[str]:
     """The paths of the claims that approvals account for."""
     chains = {claim.change.path: _Chains(*_starts(git, claim)) for claim in claims}
-    for approval in sorted(approvals, key=lambda approval: approval.time):
+    approvals = sorted(approvals, key=lambda approval: approval.time)
+    origins = git.blobs(base, filter(None, (one.origin for one in approvals))) if base else {}
+    for approval in approvals:
         if approval.origin is not None:
-            _move(chains, approval.origin, approval)
+            _move(chains, approval.origin, approval, origins.get(approval.origin))
         elif approval.path in chains:
             chains[approval.path].extend(approval)
     times = {
@@ -154,8 +156,14 @@ class _Chains:
         return max(times, default=0)
 
 
-def _move(chains: Mapping[str, _Chains], origin: str, approval: Approval) -> None:
-    """Only content that was protected at its old place is known to have been looked at."""
+def _move(chains: Mapping[str, _Chains], origin: str, approval: Approval, was: Blob | None) -> None:
+    """A file arrives as the person saw it, with the mode that git had for it at its old place.
+
+    Of a folder's files, only those that were protected there have a known content.
+    """
+    if approval.after.kind and approval.path in chains:
+        arrived = approval.after._replace(executable=was is not None and was.mode == EXECUTABLE)
+        chains[approval.path].extend(approval._replace(after=arrived))
     for path, source in chains.items():
         if f"{path}/".startswith(f"{origin}/"):
             if target := chains.get(approval.path + path[len(origin) :]):

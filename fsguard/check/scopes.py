@@ -98,7 +98,9 @@ def _pushed(git: Git, remote: str, old: str | None, new: str) -> list[Scope]:
         return []
     if base := old and git.commit(old):
         return [Scope(base, head, fork=_merge_base(git, base, head))]
-    unsent = git.text("rev-list", "--boundary", head, "--not", f"--remotes={remote}", "--").split()
+    # Nothing is known of a new fork or a bare URL, and its base is then where upstream ends.
+    known = (f"--remotes={remote}", *git.upstreams())
+    unsent = git.text("rev-list", "--boundary", head, "--not", *known, "--").split()
     sent = [line[1:] for line in unsent if line[0] == "-"]
     return [Scope(sent[0] if sent else None, head)] if unsent else []
 

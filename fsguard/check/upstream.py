@@ -21,11 +21,11 @@ class Upstream:
         self._changes: dict[str, list[Change]] = {}
         if not paths:
             return
+        commits = git.upstreams()
         if base is None:
-            tips = git.upstream_blobs(paths).items()
-            found = [Change(path, None, blob) for path, blobs in tips for blob in blobs]
+            tips = (git.blobs(commit, paths) for commit in commits)
+            found = [Change(path, None, blob) for tip in tips for path, blob in tip.items()]
         else:
-            commits = git.upstreams()
             found = git.history([*commits, f"^{base}"], paths) if commits else []
         for change in found:
             self._changes.setdefault(change.path, []).append(change)

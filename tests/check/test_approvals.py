@@ -28,10 +28,10 @@ def clone(repo, tmp_path):
 
 @pytest.fixture
 def pushing(monkeypatch):
-    def flagged(repo, *updates):
+    def flagged(repo, *updates, remote="origin"):
         lines = "".join(f"refs/heads/a {new} refs/heads/a {old}\n" for old, new in updates)
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(lines.encode())))
-        return repo.flagged("--pre-push", "origin")
+        return repo.flagged("--pre-push", remote)
 
     return flagged
 
@@ -61,6 +61,21 @@ def test_an_approval_covers_one_path_mode_and_starting_point(repo, guard):
     repo.stage({"AGENTS.md": "two\n"})
     assert repo.flagged() == {FILE, "AGENTS.md", ".envrc"}
     assert "does not cover" in repo.run("check")[1]
+
+
+def test_an_ordinary_file_that_is_moved_to_a_protected_path(repo, guard):
+    repo.stage({"run": "true\n", "note": "seen\n", "other": "seen\n"})
+    (repo.path / "run").chmod(0o755)
+    repo.commit()
+    guard.move("run", ".githooks/pre-commit")
+    guard.move("note", "AGENTS.md")
+    guard.edit("AGENTS.md", "seen", "seen twice")
+    guard.move("other", "GEMINI.md")
+    repo.stage()
+    assert repo.flagged() == set()
+    (repo.path / "AGENTS.md").chmod(0o755)
+    repo.stage({"GEMINI.md": "unseen\n"})
+    assert repo.flagged() == {"AGENTS.md", "GEMINI.md"}
 
 
 def test_a_change_that_needed_no_answer_is_no_approval(repo, guard):
@@ -213,6 +228,13 @@ def test_a_push_is_checked_ref_by_ref(clone, pushing):
     assert pushing(clone, (sent, ordinary), (nothing, unapproved)) == {".envrc"}
     assert pushing(clone, ("1" * 40, unapproved)) == {".envrc"}
     assert pushing(clone, (approved, ordinary)) == {FILE}
+
+
+def test_a_first_push_to_a_fork_is_judged_from_where_it_left_upstream(repo, clone, pushing):
+    repo.commit({FILE: "newer\n"})
+    clone.git("fetch", "-q")
+    assert pushing(clone, ("0" * 40, clone.commit({"b": ""})), remote="fork") == set()
+    assert pushing(clone, ("0" * 40, clone.commit({".envrc": ""})), remote="fork") == {".envrc"}
 
 
 def test_a_forced_push_of_an_approved_amendment(clone, pushing):
