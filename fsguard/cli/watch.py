@@ -11,8 +11,9 @@ from fsguard.audit.checkout import Checkout
 from fsguard.audit.tracking import Drift
 from fsguard.audit.watcher import Notice, Watcher
 from fsguard.cli.options import workspace
-from fsguard.cli.output import print_json, warn
-from fsguard.text import printable
+from fsguard.cli.output import warn
+from fsguard.reports.formats import print_log_json
+from fsguard.reports.table import log_text
 
 _STYLES = {"added": "bold green", "deleted": "bold red"}
 
@@ -42,7 +43,7 @@ def run_watch(args: Namespace) -> int:
                 signal.signal(number, lambda *_: watcher.stop())
         for event in watcher.run():
             if args.json:
-                print_json({"time": time.time(), **_record(checkout, event)})
+                print_log_json({"time": time.time(), **_record(checkout, event)})
             elif isinstance(event, Notice):
                 warn(event.message)
             else:
@@ -66,8 +67,8 @@ def _show(checkout: Checkout, drift: Drift) -> None:
     parts = (
         (time.strftime("%H:%M:%S"), "dim"),
         (f"{drift.change:<8}", _STYLES.get(drift.change, "bold yellow")),
-        (printable(checkout.show(drift.path)), "bold"),
-        (printable(f"{drift.surface.category}: {drift.surface.reason}"), "dim"),
+        (log_text(checkout.show(drift.path)), "bold"),
+        (log_text(f"{drift.surface.category}: {drift.surface.reason}"), "dim"),
     )
     if sys.stdout.isatty():
         from rich.text import Text

@@ -40,11 +40,11 @@ def print_report(
         # A pipe on Windows takes a code page that lacks most characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     if form == "json":
-        _print_json({"findings": [finding.as_dict() for finding in findings], **(extra or {})})
+        print_log_json({"findings": [finding.as_dict() for finding in findings], **(extra or {})})
     elif form == "sarif":
         from fsguard.reports.sarif import sarif_log
 
-        _print_json(sarif_log(findings, command))
+        print_log_json(sarif_log(findings, command))
     else:
         from fsguard.reports.table import print_table
 
@@ -56,7 +56,8 @@ def print_report(
     sys.stdout.flush()
 
 
-def _print_json(value: object) -> None:
+def print_log_json(value: object) -> None:
+    """One line, without the marker that GitHub's runner obeys even inside a string."""
     import json
 
-    print(json.dumps(value))
+    print(json.dumps(value).replace("##[", r"#\u0023["), flush=True)

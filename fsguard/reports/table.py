@@ -26,8 +26,9 @@ def print_table(findings: Sequence[Finding], summary: Sequence[str] = ()) -> Non
 
 
 def log_text(text: str, keep: str = "") -> str:
-    """`printable`, and free of the marker that GitHub's runner obeys anywhere in a line."""
-    return printable(text, keep).replace("##[", r"#\x23[")
+    """`printable`, and free of what GitHub's runner obeys: `##[`, and a leading `::`."""
+    text = printable(text, keep).replace("##[", r"#\x23[")
+    return text.replace(":", r"\x3a", 1) if text.lstrip().startswith("::") else text
 
 
 def _cells(finding: Finding) -> tuple[str, ...]:
@@ -42,9 +43,8 @@ def _print_plain(findings: Sequence[Finding]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     for diff in filter(None, (finding.diff for finding in findings)):
         print()
-        # Behind a bar, since a runner obeys a line that starts with `::` after any blanks.
         for line in diff.removesuffix("\n").split("\n"):
-            print("|", log_text(line, keep="\t"))
+            print(log_text(f"| {line}", keep="\t"))
 
 
 def _print_styled(findings: Sequence[Finding]) -> None:

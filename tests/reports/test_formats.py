@@ -15,7 +15,7 @@ FINDING = Finding(NAME, "agent", Severity.HIGH, "Changed.", line=3, diff=" ::sto
 
 
 def printed(capsys, form, findings=(FINDING,)):
-    print_report(findings, form, command="check", summary=[NAME])
+    print_report(findings, form, command="check", summary=[NAME, "  ::error::x/AGENTS.md"])
     return capsys.readouterr().out
 
 
@@ -32,6 +32,11 @@ def test_a_name_stays_text_in_a_log(capsys, form):
         ]
         assert "a%0A%3A%3Aerror" in properties and "%250A" in message
     assert not any(line.lstrip().startswith("::") or "##[" in line for line in lines)
+
+
+@pytest.mark.parametrize("form", ["json", "sarif"])
+def test_json_in_a_log_holds_no_command(capsys, form):
+    assert "##[" not in printed(capsys, form)
 
 
 def test_json_keeps_the_exact_name(capsys):
