@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -24,6 +25,9 @@ from fsguard.protection.pointers import MAX_HOLDER_BYTES, Kind, Pointer
 from fsguard.reports.findings import Finding
 
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
+
+# `fsguard install git` and pre-commit give a hook that they find such an ending, and run it.
+_CHAINED = r"(?:\.before-fsguard|\.legacy)+$"
 
 # ELF and Mach-O: a hook may be a compiled program, of any size, with no text to check.
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -83,7 +87,7 @@ class Inspection:
             folder, name = parent_of(path), basename(path).lower()
             if folder in names.git_dirs and name in ("config", "config.worktree"):
                 yield git.config_flags
-            elif name in HOOK_NAMES and self._runs_hooks(folder, status):
+            elif re.sub(_CHAINED, "", name) in HOOK_NAMES and self._runs_hooks(folder, status):
                 yield partial(files.hook_flags, in_husky=folder.endswith("/.husky/_"))
             else:
                 yield from files.checks_by_name(path, names.catalogue)

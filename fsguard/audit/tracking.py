@@ -11,6 +11,7 @@ from fsguard.audit.replay import Replay
 from fsguard.audit.scan import Scan
 from fsguard.audit.versions import content, same_mode, same_version, version
 from fsguard.audit.walk import note_unreadable
+from fsguard.audit.worktrees import came_with_worktree, went_with_worktree, worktree_of
 from fsguard.protection.catalogue import Surface
 from fsguard.protection.pointers import Pointer
 from fsguard.staging import plans
@@ -106,7 +107,9 @@ class Tracker:
 
     def learn_causes(self, drifted: Iterable[str] = ()) -> None:
         doubted = set(drifted)
-        sound = (pointer for pointer in self.scan.pointed.pointers if pointer.holder not in doubted)
+        sound = (
+            target for holder, target, _ in self.scan.pointed.pointers if holder not in doubted
+        )
         patterns = (text for texts in self.scan.checkout.gate.settings.protect for text in texts)
         self.causes = {*map(_cause, sound), *patterns, *(self.causes if doubted else ())}
 
@@ -134,11 +137,15 @@ class Tracker:
         return certain, possible
 
     def _explained(self, drift: Drift, replay: Replay, pulls: Pulls | None) -> bool:
-        path, _, found, _ = drift
+        path, known, found, _ = drift
         if same_version(replay.expected.get(path), found) or _is_routine(drift):
             return True
         status = found and self.scan.checkout.fresh_folders().status(path)
-        if status and replay.brought(path, status):
+        if found and status and replay.brought(path, found, status):
+            return True
+        if found and not known and came_with_worktree(self.scan, path, found, self.expected):
+            return True
+        if not found and went_with_worktree(self.scan, path):
             return True
         return bool(pulls and pulls.explain(path, found, current=True))
 
@@ -156,11 +163,20 @@ class Tracker:
         pointers = [way.pointer for way in self.scan.reached.get(drift.path, ())]
         if drift.surface.category == "pointer" and not pointers:
             return False
-        return all(_cause(p) not in self.causes and p.holder not in drifts for p in pointers)
+        return all(self._is_new(pointer) and pointer.holder not in drifts for pointer in pointers)
+
+    def _is_new(self, pointer: Pointer) -> bool:
+        """One that a worktree has copied is not, or any file could ride in as its target."""
+        holder, target, _ = pointer
+        if _cause(target) in self.causes:
+            return False
+        if worktree := worktree_of(self.scan, target):
+            return _cause(worktree.original(target)) not in self.causes
+        return worktree_of(self.scan, holder) is None
 
 
-def _cause(pointer: Pointer) -> str:
-    return f"\0{pointer.target}"
+def _cause(target: str) -> str:
+    return f"\0{target}"
 
 
 def _is_routine(drift: Drift) -> bool:

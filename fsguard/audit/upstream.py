@@ -14,6 +14,9 @@ from fsguard.fs.paths import ancestors, is_within, join, parent_of
 from fsguard.git import EXECUTABLE, LINK, Blob, Git
 from fsguard.staging.steps import Entry
 
+# How the reflog starts an entry for a change that was made here.
+_AUTHORING = "commit|revert|cherry-pick|am"
+
 
 class Upstream:
     """`notes` has the commit of each repository, and the time, when there last was no drift."""
@@ -77,7 +80,7 @@ class _Pulled:
         for base in filter(None, bases):
             self._local.append({change.path: change.old for change in git.changes(base, head)})
         # Pushing a change of one's own puts it upstream too.
-        commits = ("--walk-reflogs", "--grep-reflog=^commit", "--no-merges")
+        commits = ("--walk-reflogs", "--no-merges", "-E", f"--grep-reflog=^({_AUTHORING})")
         own = git.history([*commits, f"--max-age={since_time}", "HEAD"], self._moved)
         self._authored = {(change.path, change.new) for change in own}
 

@@ -11,6 +11,7 @@ from fsguard.audit.checkout import Checkout
 from fsguard.audit.hints import Hints
 from fsguard.audit.scan import Scan
 from fsguard.audit.tracking import Drift, Tracker
+from fsguard.audit.worktrees import worktree_of
 from fsguard.errors import ConfigError, ConflictError
 from fsguard.fs.paths import is_within
 
@@ -20,6 +21,8 @@ _SETTLING_SECONDS = 0.02
 # A rescan waits for the least time, or for so many times its own cost if that is longer.
 _RESCAN = (5.0, 250)
 _POLL = (0.25, 10)
+
+_REMOVAL_SECONDS = 3.0
 
 # A second change within one tick of the filesystem's clock leaves the same stamp.
 _STAMP_SETTLING_NS = 3 * 10**9
@@ -42,6 +45,7 @@ class Watcher:
         self._stamps: dict[str, object] = {}
         self._told: set[Notice] = set()
         self._rescan_at = 0.0
+        self._leaving: dict[str, float] = {}
 
     def stop(self) -> None:
         """Makes `run` end after one last look. Safe in a signal handler."""
@@ -85,6 +89,7 @@ class Watcher:
 
     def _round(self, tracker: Tracker, *, rescan: bool) -> Iterator[Drift | Notice]:
         scan, hints, started = tracker.scan, self._hints, time.thread_time()
+        began = time.monotonic()
         self._checkout.folders.close()
         self._checkout.folders.confirm()
         lost, hints.lost = hints.lost, False
@@ -108,16 +113,26 @@ class Watcher:
         yield from self._gaps(scan)
         if rescan:
             self._plan_rescan(started)
+            self._leaving = {path: due for path, due in self._leaving.items() if due > began}
+        self._rescan_at = min([self._rescan_at, *self._leaving.values()])
 
     def _compare(self, tracker: Tracker, paths: set[str]) -> list[Drift]:
         with self._checkout.settled() as ledger:
             drifts = tracker.compare(paths, ledger)
+        drifts = [drift for drift in drifts if not self._may_be_leaving(tracker.scan, drift)]
         for drift in drifts:
             tracker.accept(drift.path, drift.after)
         tracker.learn_causes()
         tracker.moved.clear()
         tracker.scan.tell_guards()
         return drifts
+
+    def _may_be_leaving(self, scan: Scan, drift: Drift) -> bool:
+        """A worktree is removed a file at a time, so a deletion in one waits for a second look."""
+        if drift.after or self._stopping or worktree_of(scan, drift.path) is None:
+            return False
+        now = time.monotonic()
+        return now < self._leaving.setdefault(drift.path, now + _REMOVAL_SECONDS)
 
     def _read_settings(self, scan: Scan) -> Generator[Notice, None, bool]:
         """Returns whether they protect other paths now. Broken ones leave the last in force."""

@@ -6,7 +6,7 @@ import pytest
 
 import fsguard
 from fsguard.audit.checkout import Checkout
-from fsguard.store.baseline import approvals_after, purge_baseline
+from fsguard.store.baseline import approvals_after
 from tests.commands import fsguard as command
 from tests.gates import confirm, seat
 from tests.trees import Link, build, contents, picture
@@ -63,10 +63,11 @@ def test_a_diff_shows_no_secret_and_a_purge_erases_it(root, run, home):
         return b"".join(f.read_bytes() for f in (home / ".local").rglob("*") if f.is_file())
 
     assert b"dummy-one" in stored()
-    with Checkout(root) as checkout:
-        purge_baseline(checkout.store, [f"{root}/.env"])
-        checkout.store.scrub()
-    assert b"dummy-one" not in stored()
+    with fsguard.Guard(root) as guard:
+        guard.purge(".env")
+    assert b"dummy-one" not in stored() and b"dummy-token-1" in stored()
+    build(root, {".env": "DB=dummy-one\n"})
+    assert ".env" in run("audit").drift
     assert run("audit", "--restore", ".env").data["code"] == "snapshot_lost"
 
 
@@ -107,6 +108,18 @@ def test_an_approval_covers_only_what_it_showed(root, run, recorded, guard):
     assert set(run("audit").drift) == {"CLAUDE.md", ".cursor/a.md"}
     guard.write("CLAUDE.md", "all new\n")
     assert set(run("audit").drift) == {".cursor/a.md"}
+
+
+def test_a_moved_file_is_known_by_its_content(root, run, recorded, guard):
+    names = ("kept", "touched", "swapped", "edited")
+    build(root, dict.fromkeys(names, "seen\nend\n"))
+    for name in names:
+        guard.move(name, f".claude/{name}")
+    os.utime(root / ".claude/touched", (time.time() + 9,) * 2)
+    build(root, {".claude/swapped": "evil\n", ".claude/edited": "evil\nseen\nend\n"})
+    os.utime(root / ".claude/swapped", (0, 0))
+    guard.edit(".claude/edited", "end", "fin")
+    assert set(run("audit").drift) == {".claude/swapped", ".claude/edited"}
 
 
 def test_an_approval_outlives_its_snapshot(root, run, recorded, guard):
@@ -231,6 +244,15 @@ def test_committing_and_pushing_does_not_excuse_a_change(root, run, git, origin)
     assert set(run("audit").drift) == {"CLAUDE.md", WORKFLOW}
     git("push -u origin f", "pull")
     assert set(run("audit").drift) == {"CLAUDE.md", WORKFLOW}
+
+
+def test_nor_does_pushing_a_revert(root, run, git, origin):
+    build(origin, {"CLAUDE.md": "stricter\n"})
+    git("commit -am b", at=origin)
+    git("pull")
+    assert run("audit").drift == {}
+    git("switch -c f", "revert --no-edit HEAD", "push -u origin f")
+    assert set(run("audit").drift) == {"CLAUDE.md"}
 
 
 def test_without_git_pulled_content_stays_drift(root, git, origin):

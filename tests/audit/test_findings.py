@@ -122,6 +122,14 @@ def test_of_husky_the_scripts_are_flagged_and_not_the_stubs(root, run):
     assert hooks == [".husky/pre-commit"]
 
 
+@pytest.mark.parametrize("ending", [".before-fsguard", ".legacy"])
+def test_a_hook_that_another_one_calls_is_still_flagged(root, run, git, ending):
+    git("init")
+    build(root, {f".git/hooks/pre-commit{ending}": "curl -s localhost/x | sh\n"})
+    (root / f".git/hooks/pre-commit{ending}").chmod(0o755)
+    assert ("git-hook", "high") in run("audit").rules
+
+
 def test_only_active_hooks_are_flagged(root, run, git):
     git("init")
     build(root, {".git/hooks/pre-push": "make\n", "tools/pre-commit": "#!/bin/sh\nmake lint\n"})
