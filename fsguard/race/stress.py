@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
+import time
 from collections.abc import Iterator
 
 from fsguard.race import oracle
@@ -30,6 +31,8 @@ class StressSearch(Search):
         self._chance = random.Random(f"{self.plan.seed}/{self.plan.shard}")
         with Rig(self.target, self.plan.scratch, stepped=False) as rig:
             surveys = self.survey(rig)
+            # The seconds asked for are seconds under attack.
+            self._started = time.monotonic()
             rounds = [
                 (schedule, kind)
                 for survey in surveys.values()

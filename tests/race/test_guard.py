@@ -51,7 +51,7 @@ def test_a_slice_of_all_faults_is_clean(stepping):
 
 
 def test_stress_is_clean():
-    report = fuzz(GuardTarget(durable=False), Plan(STRESS, budget=2.0, scratch=FAST))
+    report = fuzz(GuardTarget(durable=False), Plan(STRESS, attempts=1500, scratch=FAST))
     assert_clean(report)
 
 
