@@ -1,5 +1,3 @@
--- Schema files run in the order of their names, and this one needs `changes`.
-
 -- What a person approved with `fsguard approve --staged` or `--range`. Versions are JSON.
 CREATE TABLE approved_blobs (
     path BLOB NOT NULL,
