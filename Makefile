@@ -3,12 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-hosts lint bench fuzz lock
+.PHONY: compiled demo test test-hosts lint bench fuzz lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/python scripts/demo.py
 
-test: $(VENV)/.development
+test: compiled
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 # Needs npm, and Linux with user namespaces. Only the download sees the network.
@@ -26,15 +26,19 @@ lint: $(VENV)/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.development
+bench: compiled
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-fuzz: $(VENV)/.development
+fuzz: compiled
 	$(BIN)/python -m fuzz.campaign $(ARGS)
 
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements-dev.lock
+
+# As an installed package is, even where PYTHONDONTWRITEBYTECODE is set.
+compiled: $(VENV)/.development
+	@$(BIN)/python -m compileall -q fsguard
 
 $(VENV)/.runtime: pyproject.toml requirements-dev.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

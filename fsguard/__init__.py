@@ -15,6 +15,7 @@ from fsguard.errors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from fsguard.api.running import RunResult
     from fsguard.api.transaction import Transaction
     from fsguard.approval.context import Answer
     from fsguard.approval.handlers import Coordinator, Headless, Interactive
@@ -40,6 +41,7 @@ _HOMES = {
     "Interactive": "approval.handlers",
     "Receipt": "receipts",
     "Request": "approval.request",
+    "RunResult": "api.running",
     "Tool": "policy.tools",
     "Transaction": "api.transaction",
     "Verdict": "policy.tools",
@@ -65,6 +67,7 @@ __all__ = [
     "Interactive",
     "Receipt",
     "Request",
+    "RunResult",
     "StoreError",
     "Tool",
     "Transaction",
