@@ -43,6 +43,7 @@ _DEFAULT_BRANCHES = ("HEAD", "main", "master")
 # Windows takes a command line of 32,767 characters.
 _PATHSPEC_CHARACTERS = 16_000
 _CHUNK_BYTES = 1 << 20
+_OPENING_SECONDS = 30
 
 
 class GitError(GuardError):
@@ -76,7 +77,7 @@ class Git:
         self._environment = os.environ | _ENVIRONMENT
         self._reader: subprocess.Popen[bytes] | None = None
         asked = ("--is-shallow-repository", "--show-object-format", "--is-inside-work-tree")
-        answers = self.text("rev-parse", *asked, "--show-cdup", "--git-common-dir")
+        answers = self._open("rev-parse", *asked, "--show-cdup", "--git-common-dir")
         shallow, self.hash_name, inside, paths = answers.split("\n", 3)
         self.is_shallow, self.has_work_tree = shallow == "true", inside == "true"
         up, common = paths.split("\n", 1) if self.has_work_tree else ("", paths.split("\n")[-1])
@@ -213,6 +214,22 @@ class Git:
         changes = parse_changes(self.run(*words, "--", *_pathspecs(wanted), stdin=pairs))
         return [change for change in changes if change.path in wanted]
 
+    def _open(self, *words: str) -> str:
+        """The first command, which would wait for ever on a FIFO among the config's files."""
+        with self.start(*words) as process:
+            try:
+                output, complaint = process.communicate(timeout=_OPENING_SECONDS)
+            except subprocess.TimeoutExpired as error:
+                process.kill()
+                raise GitError(
+                    f"Git has not opened the repository within {_OPENING_SECONDS} seconds.",
+                    path=self.top,
+                    next_step="Check that its HEAD, config and includes are regular files.",
+                ) from error
+        if process.returncode:
+            raise self._failure(complaint)
+        return os.fsdecode(output).removesuffix("\n")
+
     def _refuse_skipped(self, folder: str) -> None:
         """Git passes over a `.git` that it cannot read, and answers for the repository above."""
         while len(folder) > len(self.top):
@@ -226,7 +243,7 @@ class Git:
 
     def _failure(self, complaint: bytes) -> GuardError:
         said = complaint.decode(errors="replace").strip().removeprefix("fatal: ")
-        if said.startswith("not a git repository"):
+        if said.startswith(("not a git repository", "cannot change to")):
             return ConfigError(
                 f"{os.path.realpath(self.top)} is not in a git repository that can be read.",
                 code="not_a_repository",

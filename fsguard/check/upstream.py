@@ -10,6 +10,7 @@ from fsguard.git import LINK, SUBMODULE, Blob, Change, Git, GitError
 
 # Each try costs two runs of git, and a merge is nearly always of the latest version.
 _VERSIONS_TRIED = 5
+_COMMITS_TRIED = 1000
 _MAX_MERGED_BYTES = 1 << 20
 
 
@@ -38,27 +39,65 @@ class Upstream:
         """Each content that gives the new one when the upstream's edits merge cleanly into it."""
         path, _, new = change
         start = self._changes[path][-1].old if path in self._changes else None
-        if start is None or new is None or {start.mode, new.mode} & {LINK, SUBMODULE}:
-            return
-        for theirs in filter(None, self.versions(path)[:_VERSIONS_TRIED]):
-            # A partial clone may lack the upstream's blobs.
-            with suppress(GitError):
-                contents = [self._git.read(b.id, _MAX_MERGED_BYTES) for b in (new, start, theirs)]
-                merged, before, after = contents
-                if max(map(len, contents)) < _MAX_MERGED_BYTES:
-                    ours = self._merge(merged, after, before)
-                    if ours is not None and self._merge(ours, before, after) == merged:
-                        yield ours
+        for theirs in self.versions(path)[:_VERSIONS_TRIED]:
+            if (ours := _without(self._git, new, start, theirs)) is not None:
+                yield ours
 
-    def _merge(self, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
-        """None if they conflict. `merge-file` runs no merge driver."""
-        from tempfile import TemporaryDirectory
 
-        with TemporaryDirectory() as folder:
-            files = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
-            for name, content in zip(files, (ours, base, theirs), strict=True):
-                with open(name, "wb") as file:
-                    file.write(content)
-            process = self._git.start("merge-file", "--stdout", *files)
-            merged = process.communicate()[0]
-        return None if process.returncode else merged
+def before_rebasing(git: Git, base: str, changes: Sequence[Change]) -> Iterator[Change]:
+    """Each change as it would be on an earlier version of its file, before a clean rebase.
+
+    Not on one after which the base has had the same edit: making it again would be a replay.
+    """
+    earlier: dict[str, list[Blob | None]] = {}
+    paths = [change.path for change in changes]
+    for path, old, _ in git.history([f"--max-count={_COMMITS_TRIED}", base], paths):
+        earlier.setdefault(path, []).append(old)
+    for path, old, new in changes:
+        starts = earlier.get(path, [])[:_VERSIONS_TRIED]
+        for place, start in enumerate(starts):
+            if not (old and new and start and old.mode == new.mode == start.mode):
+                break
+            ours = _without(git, new, start, old)
+            since = filter(None, starts[:place])
+            if ours is not None and all(_lacks(git, later, start, ours) for later in since):
+                yield Change(path, start, Blob(new.mode, git.id_of(ours)))
+
+
+def _without(git: Git, new: Blob | None, start: Blob | None, theirs: Blob | None) -> bytes | None:
+    """The content that gives `new` when the edits from `start` to `theirs` merge into it."""
+    if not (contents := _contents(git, new, start, theirs)):
+        return None
+    merged, before, after = contents
+    ours = _merge(git, merged, after, before)
+    return ours if ours is not None and _merge(git, ours, before, after) == merged else None
+
+
+def _lacks(git: Git, later: Blob, start: Blob, ours: bytes) -> bool:
+    """Whether the edits from `start` to `ours` would be news to a later version."""
+    contents = _contents(git, later, start)
+    return bool(contents) and _merge(git, contents[0], contents[1], ours) not in (None, contents[0])
+
+
+def _contents(git: Git, *blobs: Blob | None) -> list[bytes]:
+    """Nothing, unless each is a file of a size to merge. A partial clone may lack some."""
+    files = [blob for blob in blobs if blob and blob.mode not in (LINK, SUBMODULE)]
+    with suppress(GitError):
+        contents = [git.read(blob.id, _MAX_MERGED_BYTES) for blob in files]
+        if len(files) == len(blobs) and max(map(len, contents)) < _MAX_MERGED_BYTES:
+            return contents
+    return []
+
+
+def _merge(git: Git, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
+    """None if they conflict. `merge-file` runs no merge driver."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        files = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
+        for name, content in zip(files, (ours, base, theirs), strict=True):
+            with open(name, "wb") as file:
+                file.write(content)
+        process = git.start("merge-file", "--stdout", *files)
+        merged = process.communicate()[0]
+    return None if process.returncode else merged

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fsguard.check.inspection import Flagged, Inspection
 from fsguard.check.scopes import Scope
 from fsguard.check.settings import SettingsFile
-from fsguard.check.upstream import Upstream
-from fsguard.git import LINK, SUBMODULE, Blob, Change, Git
+from fsguard.check.upstream import Upstream, before_rebasing
+from fsguard.git import LINK, SUBMODULE, Blob, Change, Git, GitError
 from fsguard.reports.findings import Finding, Severity
+
+if TYPE_CHECKING:
+    from fsguard.check.approvals import Approval
 
 _NOUNS = {LINK: "link", SUBMODULE: "submodule"}
 
@@ -60,7 +64,22 @@ def weigh(inspection: Inspection) -> Verdict:
             paths = approvals.approved(git, scope.base, claims, given)
             passed = dict.fromkeys(paths, "approved") | passed
             doubted = frozenset(approval.path for approval in given)
+            left = [one for one in changes if one.path in doubted and one.path not in passed]
+            if scope.base and left:
+                passed |= dict.fromkeys(_rebased(git, scope.base, left, given), "approved")
     return Verdict([one for one in flagged if one.change.path not in passed], passed, doubted)
+
+
+def _rebased(git: Git, base: str, changes: list[Change], given: list[Approval]) -> Iterator[str]:
+    """The paths whose change was approved on an earlier version, and not taken back since."""
+    from fsguard.check.approvals import Claim, approved
+
+    backwards = [Claim(Change(path, new, old)) for path, old, new in changes]
+    taken_back = approved(git, None, backwards, given)
+    for change in before_rebasing(git, base, [c for c in changes if c.path not in taken_back]):
+        # Content that git has never held was never committed, so nothing was rebased.
+        with suppress(GitError):
+            yield from approved(git, base, [Claim(change)], given)
 
 
 def _at_fork(git: Git, scope: Scope) -> dict[str, list[Blob | None]]:

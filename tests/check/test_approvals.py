@@ -202,6 +202,28 @@ def test_a_clean_merge_of_a_file_that_both_sides_changed(repo, clone, pushing):
     assert pushing(clone, (sent, clone.commit(text("other", "theirs")))) == {FILE}
 
 
+def test_an_approval_survives_a_clean_rebase_but_is_used_up_once(repo, clone, pushing):
+    def text(first="1", middle="5", last="9"):
+        return {FILE: "\n".join([first, *"234", middle, *"678", last])}
+
+    repo.commit(text())
+    clone.git("pull", "-q")
+    clone.stage(text(first="ours"))
+    clone.approve()
+    clone.commit()
+    repo.commit(text(middle="theirs"))
+    sent = repo.commit(text(middle="theirs", last="later"))
+    clone.git("pull", "-q", "--rebase")
+    rebased = clone.git("rev-parse", "HEAD")
+    assert pushing(clone, (sent, rebased)) == set()
+    taken_back = clone.commit(text(middle="theirs", last="latest"))
+    assert pushing(clone, (taken_back, clone.commit(text("ours", "theirs", "latest")))) == {FILE}
+    assert pushing(clone, (sent, clone.commit(text("other", "theirs", "later")))) == {FILE}
+    assert pushing(clone, (sent, clone.commit(text("ours")))) == {FILE}
+    clone.approve(f"{rebased}..{sent}")
+    assert pushing(clone, (sent, rebased)) == {FILE}
+
+
 def test_neither_a_local_branch_nor_a_revert_is_upstream(repo, clone):
     clone.git("switch", "-qc", "side")
     clone.commit({FILE: "side\n"})

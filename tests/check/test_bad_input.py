@@ -57,7 +57,7 @@ def test_it_works_without_what_windows_lacks(repo):
 def test_no_repository_and_no_git(repo, tmp_path, monkeypatch):
     (tmp_path / "plain").mkdir()
     assert refusal(Repository(tmp_path / "plain")) == (2, "not_a_repository")
-    assert refusal(Repository(tmp_path / "absent")) == (6, "git_failed")
+    assert refusal(Repository(tmp_path / "absent")) == (2, "not_a_repository")
     assert refusal(Repository(repo.path / ".git")) == (2, "no_work_tree")
     (repo.path / "src/.git").mkdir()
     assert refusal(Repository(repo.path / "src")) == (6, "git_failed")
@@ -122,3 +122,11 @@ def test_nothing_in_the_repositorys_config_runs_or_hides_a_change(repo, tmp_path
     for control in (["status"], ["cat-file", "-e", "1" * 40]):
         repo.attempt(*control)
         trace.unlink()
+
+
+def test_a_config_that_never_ends_gives_no_verdict(repo, monkeypatch):
+    monkeypatch.setattr("fsguard.git._OPENING_SECONDS", 0.2)
+    repo.git("config", "include.path", "pipe")
+    os.mkfifo(repo.path / ".git/pipe")
+    report = repo.report()
+    assert report["exit"] == 6 and "regular files" in report["next_step"]
