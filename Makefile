@@ -30,6 +30,7 @@ bench: compiled
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 fuzz: compiled
+	$(PIP) atheris
 	$(BIN)/python -m fuzz.campaign $(ARGS)
 
 lock: $(VENV)/.development

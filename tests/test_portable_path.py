@@ -31,7 +31,8 @@ fsguard.fs.syscalls._libc = OnlyPortableCalls()
 for name, module in sys.modules.items():
     if name.startswith("fsguard.") and hasattr(module, "sys"):
         module.sys = Elsewhere()
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "-k", "not async and not quota", *sys.argv[1:]]))
+options = ["-q", "-p", "no:cacheprovider", "-k", "not async and not quota"]
+sys.exit(pytest.main([*options, *sys.argv[1:]]))
 """
 
 

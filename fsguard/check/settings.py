@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from fsguard.check.trees import Tree
 from fsguard.errors import ConfigError
 from fsguard.git import SUBMODULE
+from fsguard.settings.places import POLICY_FILE, user_file
 
 if TYPE_CHECKING:
     from fsguard.settings.merging import Layer
 
-POLICY_FILE = "/etc/fsguard/policy.toml"
 WORKSPACE_FILES = {".fsguard.toml": "project", ".fsguard.local.toml": "local"}
 
 # Past the parser's limit, so that it is the one to refuse a long file.
@@ -28,11 +28,9 @@ class SettingsFile(NamedTuple):
 
 
 def machine_settings(checkout: str, top: str) -> list[SettingsFile]:
-    config = os.environ.get("XDG_CONFIG_HOME", "")
-    config = config if os.path.isabs(config) else os.path.expanduser("~/.config")
     paths = {
         "policy": POLICY_FILE,
-        "user": f"{config}/fsguard/config.toml",
+        "user": user_file(),
         "local": f"{checkout}/.fsguard.local.toml",
     }
     contents = ((source, path, read_plainly(path, _READ_BYTES)) for source, path in paths.items())

@@ -15,23 +15,20 @@ from fsguard.fs.roots import Roots
 from fsguard.fs.walker import resolve
 from fsguard.policy.terms import Source
 from fsguard.settings.merging import MAX_SETTINGS_BYTES, Layer, needs_trust
+from fsguard.settings.places import POLICY_FILE, user_file
 from fsguard.settings.stamps import Stamp, settled_stamp
 from fsguard.store.database import Store
 
 if TYPE_CHECKING:
     from fsguard.policy.patterns import Places
 
-POLICY_FILE = "/etc/fsguard/policy.toml"
-
 
 class SettingsFiles:
     def __init__(self, roots: Roots, store: Store, tools: tuple[str, ...]) -> None:
         self.roots, self.store = roots, store
-        config = os.environ.get("XDG_CONFIG_HOME", "")
-        config = config if os.path.isabs(config) else os.path.expanduser("~/.config")
         self.paths = {
             Source.POLICY: POLICY_FILE,
-            Source.USER: f"{config}/fsguard/config.toml",
+            Source.USER: user_file(),
             Source.PROJECT: join(roots.primary, ".fsguard.toml"),
             Source.LOCAL: join(roots.primary, ".fsguard.local.toml"),
         }

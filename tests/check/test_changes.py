@@ -2,11 +2,9 @@
 
 import pytest
 
-from fsguard.check import settings
 from fsguard.check.listing import Listing
 from fsguard.protection.catalogue import surfaces
 from fsguard.protection.holders import holder_at
-from fsguard.settings import files
 from tests.gates import user_settings
 from tests.repositories import Repository
 from tests.trees import Link
@@ -119,7 +117,6 @@ def test_this_machines_settings_count(repo, home):
     repo.stage({"a": "", "b": "", "c": ""})
     (repo.path / ".fsguard.local.toml").write_text('protect = ["b"]')
     assert repo.flagged() == {"a", "b"}
-    assert settings.POLICY_FILE == files.POLICY_FILE
 
 
 def test_broken_settings_give_no_verdict_but_can_be_repaired(repo):
