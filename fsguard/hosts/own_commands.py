@@ -14,6 +14,9 @@ _FOR_PEOPLE = (
 )
 # On a terminal, these put their asks to whoever types there.
 _PROMPTING = "write|edit|patch|mv|rm|undo|redo|run"
+# With any of these, `run` is no longer the confined, undoable command that a rule may allow.
+_WIDENING = "--(?:writable|readable|keep-env|network|unix-sockets|live|overwrite)(?![\\w-])"
+_NOT_LITERAL = r"[$`]|^-.*[{*?\[]"
 _CHANGE_NOTHING = frozenset({"-h", "--help", "--dry-run"})
 
 _INSTALLERS = r"pip[\dx.]*|uv|conda|mamba|micromamba|brew|poetry|pdm"
@@ -33,12 +36,25 @@ def own_command(words: Sequence[str]) -> str | None:
     if program == "fsguard":
         rest = words[3 if list(words[1:2]) == ["-C"] else 1 :]
         if list(rest[:1]) == ["run"]:
-            return _named(line, _FOR_PEOPLE)
+            return _named(line, _FOR_PEOPLE) or _widened(rest[1:])
         harmless = _CHANGE_NOTHING.intersection(takewhile("--".__ne__, rest))
         return None if harmless else _named(" ".join([program, *rest]), _FOR_PEOPLE, "^")
     if re.fullmatch(_TERMINALS, program):
         return _named(line, f"{_FOR_PEOPLE}|{_PROMPTING}")
-    return _named(line, _FOR_PEOPLE) if re.fullmatch(_RUNNERS, program) else None
+    if not re.fullmatch(_RUNNERS, program):
+        return None
+    runs = re.split(r"fsguard(?: +-C +\S+)? +run ", line, flags=re.IGNORECASE)[1:]
+    widened = (_widened(rest.split()) for rest in runs)
+    return _named(line, _FOR_PEOPLE) or next(filter(None, widened), None)
+
+
+def _widened(arguments: Sequence[str]) -> str | None:
+    for word in takewhile("--".__ne__, arguments):
+        if found := re.match(_WIDENING, word.lstrip("'\"")):
+            return f"`fsguard run {found[0]}`"
+        if re.search(_NOT_LITERAL, word):
+            return "`fsguard run` with options that are known only when it runs"
+    return None
 
 
 def _named(line: str, commands: str, start: str = r"(?:^|[\s/'\"])") -> str | None:
