@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from fsguard.api.pipeline import Pipeline, Planner, answerer
@@ -65,7 +65,7 @@ class RunResult(NamedTuple):
     """None if nothing was committed."""
 
     skipped: tuple[str, ...] = ()
-    """What did not land: FIFOs and sockets, and on a retry the conflicts that were skipped."""
+    """What did not land: FIFOs, sockets, a root's mode, and on a retry the skipped conflicts."""
 
     diff: str | None = None
     """For a dry run."""
@@ -89,10 +89,14 @@ def run(pipeline: Pipeline, argv: Sequence[str], options: Options) -> RunResult:
         if options.live:
             return _run_live(pipeline, argv, wanted, view.folders, attendance)
         with RunFolder.new(gate.store) as folder:
-            ended = launch(argv, wanted, folder, view.folders, attendance)
+            with closing(folder.census.take(gate.roots, wanted.roots)) as census:
+                attendance = attendance._replace(pastime=census)
+                ended = launch(argv, wanted, folder, view.folders, attendance)
             with _reporting(ended):
                 _stop_if_cancelled(attendance)
-                return _land(pipeline, folder, RunResult(*ended), "refuse", options.dry_run)
+                skipped = tuple(map(gate.roots.display, folder.reset_root_modes()))
+                result = RunResult(*ended, skipped=skipped)
+                return _land(pipeline, folder, result, "refuse", options.dry_run)
 
 
 def retry(pipeline: Pipeline, id: str, conflicts: Conflicts, dry_run: bool) -> RunResult:
@@ -143,6 +147,9 @@ def _admit(gate: Gate, view: Draft, argv: Sequence[str], options: Options) -> Co
     decision = gate.admit(call)
     if decision.behavior != "allow":
         (answerer.get() or gate.answer)(call, decision)
+    for path in wanted.writable:
+        if not os.path.exists(path):
+            os.makedirs(path, exist_ok=True)
     return wanted._replace(
         hidden=sorted({*wanted.hidden, *_unreadable(gate)}),
         live=options.live,
@@ -182,7 +189,7 @@ def _land(
         ]
 
         def plan(draft: Draft) -> None:
-            changes = Changes(draft, folder.started, "overwrite" if dry_run else conflicts)
+            changes = Changes(draft, folder.census, "overwrite" if dry_run else conflicts)
             for upper in uppers:
                 changes.read(upper)
             changes.finish()
@@ -198,7 +205,7 @@ def _land(
     # Nor has the session seen what the command wrote.
     for path, seen in known.items():
         pipeline.reads.set(path, seen if draft.kind(path) else None)
-    return result._replace(skipped=tuple(map(pipeline.roots.display, draft.skipped)))
+    return result._replace(skipped=(*result.skipped, *map(pipeline.roots.display, draft.skipped)))
 
 
 def _submit(pipeline: Pipeline, draft: Draft, plan: Planner) -> Receipt | None:
@@ -227,7 +234,6 @@ def _preview(pipeline: Pipeline, draft: Draft, plan: Planner) -> str:
 def _kept_on_failure(gate: Gate, folder: RunFolder) -> Iterator[None]:
     from fsguard.store.requests import has_change
 
-    folder.let_go()
     again = f"`fsguard run --retry {folder.id}`"
     try:
         yield
@@ -236,10 +242,12 @@ def _kept_on_failure(gate: Gate, folder: RunFolder) -> Iterator[None]:
             approve = f"Nothing has landed. Ask a person to run `fsguard approve {error.request_id}"
             if has_change(gate.store, error.request_id):
                 error.next_step = f"{approve} --apply`."
+                folder.let_go()
                 raise
             error.next_step = f"{approve}`, then run {again}."
         elif isinstance(error, DeniedError):
             error.message += " None of the command's changes landed."
+            folder.let_go()
             raise
         elif isinstance(error, ConflictError):
             error.next_step = (
@@ -251,6 +259,7 @@ def _kept_on_failure(gate: Gate, folder: RunFolder) -> Iterator[None]:
         folder.keep()
         vars(error)["run_id"] = folder.id
         raise
+    folder.let_go()
 
 
 def _run_live(

@@ -27,6 +27,8 @@ _ISOLATION = """
 _LAUNCHER = ("/bin/sh", "-c", 'echo >&3 && exec "$@" 2>&4 3>&- 4>&-', "fsguard")
 
 _CLOCK_REALTIME_COARSE = 5
+# About as much of the census as fits in the time that bubblewrap takes to start.
+_STEPS_AHEAD = 8
 
 
 def find(untrusted: Sequence[str]) -> str:
@@ -81,12 +83,13 @@ def run(
         ]
         packed = process.give(_in_memory(os.fsencode("\0".join([*options, ""]))))
         process.start([program, "--args", str(packed), "--", *_LAUNCHER, *argv], {})
+        process.pass_time(_STEPS_AHEAD)
         if init := _first_process(info):
             with suppress(ProcessLookupError, BrokenPipeError):
                 init_fd = process.own(os.pidfd_open(init))
                 process.callback(_await_empty, init, init_fd)
                 process.callback(process.kill)
-                _await_tick(folder.started)
+                _await_tick(folder.census.started)
                 os.write(release, b".")
                 if os.read(started, 1):
                     exited = process.own(os.pidfd_open(process.pid))

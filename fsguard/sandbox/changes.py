@@ -14,6 +14,7 @@ from fsguard.fs.metadata import Metadata
 from fsguard.fs.paths import ancestors, join, parent_of
 from fsguard.protection.catalogue import classify, is_protected
 from fsguard.protection.git_layout import is_git_data
+from fsguard.sandbox.census import Census
 from fsguard.sandbox.git_index import MAX_INDEX_BYTES, is_refresh
 from fsguard.sandbox.upper import Upper, Written, is_the_commands
 from fsguard.staging.draft import Draft
@@ -22,8 +23,6 @@ from fsguard.staging.steps import Entry, is_folder, same_content, with_mode
 from fsguard.text import listed
 
 Conflicts = Literal["refuse", "skip", "overwrite"]
-
-_SECOND = 10**9
 
 
 class _Folder(NamedTuple):
@@ -37,16 +36,17 @@ class _Folder(NamedTuple):
 
 class Changes:
     """The overlay does not record what the command started from, so a conflict is anything
-    affected whose inode has changed since `started`, or that has vanished."""
+    affected whose inode has changed since the start, or that has vanished."""
 
-    def __init__(self, draft: Draft, started: int, conflicts: Conflicts) -> None:
+    def __init__(self, draft: Draft, census: Census, conflicts: Conflicts) -> None:
         self._draft = draft
-        self._started = started
+        self._census = census
         self._policy = conflicts
         self._conflicts: list[str] = []
         self._staying: set[str] = set()
         self._appeared: dict[str, str] = {}
         self._waiting: list[Callable[[], None]] = []
+        self._names: dict[str, frozenset[str]] = {}
         self._room = 0
 
     def read(self, upper: Upper) -> None:
@@ -102,9 +102,12 @@ class Changes:
             elif after is None:
                 self._may_override(path)
         elif before is None:
-            if written.copied_up and not parent.new and self._is_later(parent_of(path)):
-                self._appeared[path] = after.digest
-            self._put(path, _as_new(after))
+            if not self._has_vanished(path, parent):
+                if written.copied_up and self._was_listed_late(path, parent):
+                    self._appeared[path] = after.digest
+                self._put(path, _as_new(after))
+            elif self._may_override(path):
+                self._put(path, _as_new(after))
         elif before.kind in ("folder", "special"):
             if self._remove(path, parent):
                 self._put(path, _as_new(after))
@@ -123,10 +126,11 @@ class Changes:
             moved = parent.moved or self._was_moved(path)
             folder = _Folder(False, parent.opaque or written.opaque, moved)
             after = _in_place_of(before, after)
-            if after.metadata != before.metadata and moved and not self._may_override(path):
+            if after.metadata != before.metadata and not self._may_change(path, folder):
                 after = before
         else:
-            if written.copied_up and not parent.new and not self._may_override(path):
+            was_there = written.copied_up or (before is None and self._has_vanished(path, parent))
+            if was_there and not parent.new and not self._may_override(path):
                 return
             if before is not None and not self._remove(path, parent):
                 return
@@ -193,18 +197,31 @@ class Changes:
 
     def _is_later(self, path: str) -> bool:
         status = self._draft.folders.status(path)
-        if status is None:
-            return True
-        # Some filesystems keep whole seconds.
-        slack = _SECOND if status.st_ctime_ns % _SECOND == 0 else 0
-        return status.st_ctime_ns + slack > self._started
+        return status is None or self._census.is_later(status)
+
+    def _has_vanished(self, path: str, parent: _Folder) -> bool:
+        """Whether a name that is free now was not so at the start, or may well not have been."""
+        folder, name = parent_of(path), path.rpartition("/")[2]
+        if parent.new or not self._is_later(folder):
+            return False
+        listing = self._census.listing(self._draft.folders, folder)
+        if folder not in self._names:
+            self._names[folder] = frozenset(listing.names.split("/"))
+        return listing.since == "removal" or name in self._names[folder]
+
+    def _was_listed_late(self, path: str, parent: _Folder) -> bool:
+        if parent.new or not self._is_later(folder := parent_of(path)):
+            return False
+        return self._census.listing(self._draft.folders, folder).since != "nothing"
 
     def _was_moved(self, folder: str) -> bool:
         """A new name in a folder sets both of its times; a rename of it, or a chmod, only one."""
         status = self._draft.folders.status(folder)
-        return status is None or (
-            status.st_ctime_ns != status.st_mtime_ns and self._is_later(folder)
-        )
+        if status is None or not self._census.is_later(status):
+            return status is None
+        listing = self._census.listings.get(folder)
+        replaced = listing is not None and listing.inode != status.st_ino
+        return replaced or status.st_ctime_ns != status.st_mtime_ns
 
 
 def _as_new(after: Entry) -> Entry:

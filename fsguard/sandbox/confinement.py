@@ -102,8 +102,6 @@ def _writable_path(roots: Roots, typed: StrPath, states: Iterable[str]) -> str:
         raise _unusable(path, "writable", "it holds the workspace")
     if any(is_within(folder, path) or is_within(path, folder) for folder in own):
         raise _unusable(path, "writable", "fsguard keeps its state or settings there")
-    if not os.path.exists(path):
-        os.makedirs(path)
     return path
 
 

@@ -39,6 +39,8 @@ class Attendance(NamedTuple):
 
     timeout: float | None = None
     cancel: threading.Event | None = None
+    pastime: Iterator[bool] = iter(())
+    """Work in short steps, to be done instead of waiting."""
 
 
 class Ended(NamedTuple):
@@ -149,6 +151,10 @@ class Process(ExitStack):
             )
         self.callback(self.kill)
 
+    def pass_time(self, steps: int = 1) -> bool:
+        """False once there is nothing left to do but wait."""
+        return all(next(self._attendance.pastime, False) for _ in range(steps))
+
     def kill(self) -> None:
         if self._status is None:
             send(self.pid, signal.SIGKILL)
@@ -177,7 +183,7 @@ class Process(ExitStack):
             poll.register(fd, select.POLLIN)
         tick = None if timeout is None and cancel is None else _TICK_MILLISECONDS
         while time.monotonic() < deadline and not (cancel and cancel.is_set()):
-            for fd, _ in poll.poll(tick):
+            for fd, _ in poll.poll(0 if self.pass_time() else tick):
                 if fd == exited:
                     return True
                 if chunk := os.read(fd, 1 << 16):

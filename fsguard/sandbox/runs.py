@@ -13,6 +13,7 @@ from typing import Self
 
 from fsguard.errors import GuardError
 from fsguard.fs import syscalls
+from fsguard.sandbox.census import Census, Listing
 from fsguard.store.database import Store
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -31,10 +32,11 @@ class RunFolder:
         self.id = id
         self.path = store.file(f"{_RUNS}/{id}")
         self.scratch = f"{self.path}/tmp"
-        self.started = time.time_ns()
+        self.census = Census(time.time_ns())
         self.roots: Sequence[str] = ()
         self.modes: dict[str, int] = {}
         """The modes that the command gave, for whatever had to be opened up to be read."""
+        self._root_modes: list[int] = []
         self._keep = False
         self._fd = os.open(self.path, _FOLDER)
         try:
@@ -59,9 +61,11 @@ class RunFolder:
         with suppress(OSError, ValueError):
             if id.isalnum():
                 with open(store.file(f"{_RUNS}/{id}/{_KEPT}"), "rb") as file:
-                    started, roots, modes = json.load(file)
+                    started, listings, roots, modes = json.load(file)
                 run = cls(store, id)
-                run.started, run.roots, run.modes, run._keep = started, roots, modes, True
+                run.roots, run.modes, run._keep = roots, modes, True
+                run.census.started = started
+                run.census.listings = {path: Listing(*row) for path, row in listings.items()}
                 return run
         raise GuardError(
             f"No command's work is kept as {id}.",
@@ -95,9 +99,17 @@ class RunFolder:
         os.mkdir(self.work(index), 0o700)
         os.mkdir(upper := self.upper(index))
         # The command sees this folder as the root, and what it makes there inherits from it.
-        os.chmod(upper, stat.S_IMODE(os.fstat(fd).st_mode) | stat.S_IRWXU)
+        self._root_modes.append(stat.S_IMODE(os.fstat(fd).st_mode) | stat.S_IRWXU)
+        os.chmod(upper, self._root_modes[-1])
         with suppress(OSError):
             os.setxattr(upper, _DEFAULT_ACL, os.getxattr(fd, _DEFAULT_ACL))
+
+    def reset_root_modes(self) -> Iterator[str]:
+        """Yields the roots whose mode the command changed, which no commit may do."""
+        for index, mode in enumerate(self._root_modes):
+            if stat.S_IMODE(os.stat(self.upper(index)).st_mode) != mode:
+                os.chmod(self.upper(index), mode)
+                yield self.roots[index]
 
     def empty_file(self) -> str:
         os.close(syscalls.open_at(self._fd, "empty", os.O_RDONLY | os.O_CREAT))
@@ -105,7 +117,7 @@ class RunFolder:
 
     def keep(self) -> None:
         with open(f"{self.path}/{_KEPT}", "w", encoding="ascii") as file:
-            json.dump([self.started, self.roots, self.modes], file)
+            json.dump([self.census.started, self.census.listings, self.roots, self.modes], file)
         self._keep = True
 
     def let_go(self) -> None:

@@ -2,11 +2,13 @@ import asyncio
 import os
 import stat
 import uuid
+from pathlib import Path
 
 import pytest
 import xattr
 
 import fsguard
+from fsguard.sandbox import census
 from tests.shells import direct, meanwhile, processes_with, sh, wait_for
 from tests.trees import Link, build, contents, picture
 
@@ -67,7 +69,7 @@ def test_nothing_lands_or_is_kept_when_denied(root, bubblewrap, options):
 def test_a_denied_command_never_runs(root, home, bubblewrap, options):
     with fsguard.Guard(root, **options) as guard, pytest.raises(fsguard.DeniedError):
         guard.run(["touch", f"{home}/out/ran"], writable=[home / "out"])
-    assert not (home / "out/ran").exists()
+    assert not (home / "out").exists()
 
 
 def test_dry_run(guard, root):
@@ -89,6 +91,12 @@ def race(guard, home, script, other):
         ("rm a", "echo person > a"),
         ("echo command >> a", "echo person > a"),
         ("echo command >> a", "rm a"),
+        ("sed -i s/a/b/ a", "rm a"),
+        ("sed -i s/x/y/ d/x", "rm d/x; echo person > d/other"),
+        ("rm a; echo command > a", "mv a b"),
+        ("rm -r d; mkdir d", "rm -r d"),
+        ("echo command > d/new", "chmod 700 d; echo person > d/other"),
+        ("echo command > d/x", "mv d gone; mv e d; echo person > d/other"),
         ("rm a", "mv a b"),
         ("echo command > new", "echo person > new"),
         ("rm -r d", "echo person > d/new"),
@@ -127,6 +135,68 @@ def test_other_work_meanwhile_is_no_conflict(guard, root, home):
     build(root, {"a": "a", "b": "b", "d/x": "x"})
     race(guard, home, "mv a c; printf y > d/y", "printf person > b; printf z > d/z; printf n > n")
     assert set(contents(root)) == {"b", "c", "d", "d/x", "d/y", "d/z", "n", "made"}
+
+
+@pytest.mark.parametrize(
+    ("script", "other"),
+    [("echo new > new", "rm b"), ("mv a new; echo more >> new", "echo person > other")],
+)
+def test_a_neighbours_coming_or_going_is_no_conflict(guard, root, home, script, other):
+    build(root, {"a": "a", "b": "b"})
+    assert "new" in race(guard, home, script, other).receipt.paths
+
+
+@pytest.mark.parametrize("script", ["sed -i s/a/b/ a", "echo more >> a"])
+def test_a_deletion_is_noticed_in_a_folder_that_was_not_listed_in_time(
+    guard, root, home, monkeypatch, script
+):
+    monkeypatch.setattr(census, "MAX_NAMES", 0)
+    build(root, {"a": "a", "b": "b"})
+    with pytest.raises(fsguard.ConflictError):
+        race(guard, home, script, "rm a")
+    assert "new" in race(guard, home, "echo > new", "echo person > other").receipt.paths
+
+
+def test_a_retry_leaves_deleted_what_was_deleted_before_it(guard, root, home):
+    build(root, {"a": "a", "b": "b"})
+    with pytest.raises(fsguard.ConflictError) as conflict:
+        race(guard, home, "echo more >> a; sed -i s/b/c/ b", "rm a")
+    (root / "b").unlink()
+    assert guard.retry(conflict.value.run_id, conflicts="skip").skipped == ("a", "b")
+    assert contents(root) == {"made": "made\n"}
+
+
+def test_an_interrupted_retry_keeps_the_work(guard, root, home):
+    def interrupt(_request):
+        raise KeyboardInterrupt
+
+    with pytest.raises(fsguard.ConflictError) as conflict:
+        race(guard, home, "echo command | tee a AGENTS.md", "echo person > a")
+    with fsguard.Guard(root, approver=interrupt) as other, pytest.raises(KeyboardInterrupt):
+        other.retry(conflict.value.run_id, conflicts="skip")
+    assert "+command" in guard.retry(conflict.value.run_id, dry_run=True).diff
+
+
+def test_purge_leaves_no_copy_in_kept_work(guard, root, home):
+    def copies():
+        files = (path for path in Path(guard.gate.store.home).rglob("*") if path.is_file())
+        return [path for path in files if b"dummy-secret" in path.read_bytes()]
+
+    build(root, {"key": "dummy-secret\n"})
+    with pytest.raises(fsguard.ConflictError) as conflict:
+        race(guard, home, "cp key copy; echo more >> key", "echo person > key")
+    guard.gc()
+    assert len(copies()) == 2
+    guard.purge("key")
+    assert copies() == []
+    with pytest.raises(fsguard.GuardError, match="No command's work"):
+        guard.retry(conflict.value.run_id)
+
+
+def test_a_roots_mode_does_not_land_and_costs_no_other_work(guard, root):
+    mode = root.stat().st_mode
+    assert sh(guard, "echo x > a; chmod 0 .").skipped == (".",)
+    assert (root.stat().st_mode, contents(root)) == (mode, {"a": "x\n"})
 
 
 def test_the_session_must_read_again_what_a_command_changed(guard, root):
