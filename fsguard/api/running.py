@@ -1,6 +1,6 @@
 """A shell command's way through: the gate, the sandbox, then the gate again with what it wrote."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import os
 import threading
@@ -99,7 +99,7 @@ def run(pipeline: Pipeline, argv: Sequence[str], options: Options) -> RunResult:
                 return _land(pipeline, folder, result, "refuse", options.dry_run)
 
 
-def retry(pipeline: Pipeline, id: str, conflicts: Conflicts, dry_run: bool) -> RunResult:
+def retry(pipeline: Pipeline, id: str, conflicts: "Conflicts", dry_run: bool) -> RunResult:
     if conflicts not in ("refuse", "skip", "overwrite"):
         raise ConfigError("`conflicts` must be refuse, skip or overwrite.", code="bad_usage")
     with _explained(pipeline.gate), RunFolder.kept(pipeline.gate.store, id) as folder:
@@ -173,7 +173,7 @@ def _unreadable(gate: Gate) -> Iterator[str]:
 
 
 def _land(
-    pipeline: Pipeline, folder: RunFolder, result: RunResult, conflicts: Conflicts, dry_run: bool
+    pipeline: Pipeline, folder: RunFolder, result: RunResult, conflicts: "Conflicts", dry_run: bool
 ) -> RunResult:
     if not any(os.listdir(folder.upper(index)) for index in range(len(folder.roots))):
         return result._replace(diff="" if dry_run else None)

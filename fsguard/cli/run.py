@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 
@@ -57,11 +59,16 @@ def run_run(args: Namespace) -> int:
       fsguard run --network --writable ~/.npm -- npm install
       fsguard run --live --network -- npm run dev
     """
+    # Searching for cycles, now or at exit, takes a tenth of a short run and frees next to nothing.
+    atexit.register(gc.freeze)
+    gc.disable()
     try:
         result = _run(args)
     except GuardError as error:
         report_error(error, as_json=args.json)
         return OWN_FAILURE
+    finally:
+        gc.enable()
     receipt = result.receipt
     if args.json:
         print_json({**result._asdict(), "receipt": receipt and receipt._asdict()})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import select
 import time
@@ -28,7 +29,7 @@ _LAUNCHER = ("/bin/sh", "-c", 'echo >&3 && exec "$@" 2>&4 3>&- 4>&-', "fsguard")
 
 _CLOCK_REALTIME_COARSE = 5
 # About as much of the census as fits in the time that bubblewrap takes to start.
-_STEPS_AHEAD = 8
+_STEPS_AHEAD = 32
 
 
 def find(untrusted: Sequence[str]) -> str:
@@ -114,8 +115,6 @@ def _read_all(fd: int) -> bytes:
 
 def _first_process(info: int) -> int:
     """The sandbox's init, which leads the command's process group. 0 if there is none."""
-    import json
-
     text = _read_all(info)
     return int(json.loads(text)["child-pid"]) if text else 0
 

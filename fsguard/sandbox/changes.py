@@ -102,12 +102,11 @@ class Changes:
             elif after is None:
                 self._may_override(path)
         elif before is None:
-            if not self._has_vanished(path, parent):
-                if written.copied_up and self._was_listed_late(path, parent):
-                    self._appeared[path] = after.digest
-                self._put(path, _as_new(after))
-            elif self._may_override(path):
-                self._put(path, _as_new(after))
+            if not parent.new and self._was_listed(path) and not self._may_override(path):
+                return
+            if written.copied_up and not parent.new and self._may_lack_names(parent_of(path)):
+                self._appeared[path] = after.digest
+            self._put(path, _as_new(after))
         elif before.kind in ("folder", "special"):
             if self._remove(path, parent):
                 self._put(path, _as_new(after))
@@ -129,7 +128,7 @@ class Changes:
             if after.metadata != before.metadata and not self._may_change(path, folder):
                 after = before
         else:
-            was_there = written.copied_up or (before is None and self._has_vanished(path, parent))
+            was_there = written.copied_up or (before is None and self._was_listed(path))
             if was_there and not parent.new and not self._may_override(path):
                 return
             if before is not None and not self._remove(path, parent):
@@ -199,20 +198,17 @@ class Changes:
         status = self._draft.folders.status(path)
         return status is None or self._census.is_later(status)
 
-    def _has_vanished(self, path: str, parent: _Folder) -> bool:
-        """Whether a name that is free now was not so at the start, or may well not have been."""
+    def _was_listed(self, path: str) -> bool:
         folder, name = parent_of(path), path.rpartition("/")[2]
-        if parent.new or not self._is_later(folder):
+        if (listing := self._census.listings.get(folder)) is None:
             return False
-        listing = self._census.listing(self._draft.folders, folder)
         if folder not in self._names:
             self._names[folder] = frozenset(listing.names.split("/"))
-        return listing.since == "removal" or name in self._names[folder]
+        return name in self._names[folder]
 
-    def _was_listed_late(self, path: str, parent: _Folder) -> bool:
-        if parent.new or not self._is_later(folder := parent_of(path)):
-            return False
-        return self._census.listing(self._draft.folders, folder).since != "nothing"
+    def _may_lack_names(self, folder: str) -> bool:
+        listing = self._census.listings.get(folder)
+        return (listing is None or listing.late) and self._is_later(folder)
 
     def _was_moved(self, folder: str) -> bool:
         """A new name in a folder sets both of its times; a rename of it, or a chmod, only one."""

@@ -1,6 +1,6 @@
 """What a command may reach, in terms that bubblewrap and Seatbelt can both enforce."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import os
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,6 +1,6 @@
 """Starting a process with nothing inherited by accident, and seeing it to its end."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import fcntl
 import os

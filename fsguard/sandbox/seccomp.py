@@ -1,6 +1,6 @@
 """The system calls that would reach past the namespaces, as a filter for bubblewrap to load."""
 
-from __future__ import annotations
+# Annotations are not postponed here: NamedTuple would compile each one at start-up.
 
 import errno
 import os

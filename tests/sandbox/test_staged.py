@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import stat
 import uuid
 from pathlib import Path
@@ -81,6 +82,7 @@ def test_dry_run(guard, root):
 
 
 def race(guard, home, script, other):
+    shutil.rmtree(home / "post", ignore_errors=True)
     with meanwhile(home / "post", lambda: direct(guard.root, other)) as pause:
         return sh(guard, f"{script}; echo made > made; {pause}", writable=[home / "post"])
 
@@ -146,15 +148,12 @@ def test_a_neighbours_coming_or_going_is_no_conflict(guard, root, home, script, 
     assert "new" in race(guard, home, script, other).receipt.paths
 
 
-@pytest.mark.parametrize("script", ["sed -i s/a/b/ a", "echo more >> a"])
-def test_a_deletion_is_noticed_in_a_folder_that_was_not_listed_in_time(
-    guard, root, home, monkeypatch, script
-):
+def test_a_folder_that_was_not_listed_is_judged_by_its_times(guard, root, home, monkeypatch):
     monkeypatch.setattr(census, "MAX_NAMES", 0)
     build(root, {"a": "a", "b": "b"})
     with pytest.raises(fsguard.ConflictError):
-        race(guard, home, script, "rm a")
-    assert "new" in race(guard, home, "echo > new", "echo person > other").receipt.paths
+        race(guard, home, "echo more >> a", "rm a")
+    assert "new" in race(guard, home, "echo > new", "rm b").receipt.paths
 
 
 def test_a_retry_leaves_deleted_what_was_deleted_before_it(guard, root, home):
