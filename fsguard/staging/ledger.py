@@ -22,6 +22,8 @@ from fsguard.text import printable
 # New content is for `diff` alone, so one change keeps only this much, and this part of the quota.
 _NEW_CONTENT_BYTES = 8 << 20
 _NEW_CONTENT_SHARE = 16
+# And none for a change of more steps, such as an install, whose diff reads the workspace instead.
+_NEW_CONTENT_STEPS = 5000
 # The most that a row wastes of its pages.
 _ROW_SLACK = 4096
 
@@ -55,7 +57,14 @@ class Ledger:
         return self.add(action, plan, folders, approved=approved)
 
     def add(
-        self, action: str, plan: Plan, folders: Folders, *, approved: bool = False, note: str = ""
+        self,
+        action: str,
+        plan: Plan,
+        folders: Folders,
+        *,
+        approved: bool = False,
+        note: str = "",
+        change: int = 0,
     ) -> Record:
         token = os.urandom(8).hex()
         writer = PackWriter(self.store, token)
@@ -75,7 +84,7 @@ class Ledger:
             writer.discard()
             raise
         text = plans.encode(plan, offsets, self.roots)
-        self.last_id = change = max(self.last_id, self.lock.mark.settled) + 1
+        self.last_id = change = change or self.next_id()
         size, spilled = len(text) + writer.size, writer.size if isinstance(pack, str) else 0
         row = Row(
             change,
@@ -99,6 +108,9 @@ class Ledger:
         else:
             self.journal.add(row, pack, flush=self.durable)
         return record
+
+    def next_id(self) -> int:
+        return max(self.last_id, self.lock.mark.settled) + 1
 
     def load(self, row: Row) -> Record:
         plan = plans.decode(row.plan, self.journal.pack(row), self.roots)
@@ -135,6 +147,7 @@ class Ledger:
 
 def _files_to_keep(steps: Sequence[Step], quota: float) -> Iterator[tuple[str, Entry]]:
     allowance = min(_NEW_CONTENT_BYTES, quota / _NEW_CONTENT_SHARE)
+    allowance = allowance if len(steps) <= _NEW_CONTENT_STEPS else 0
     for path, before, after, origin in steps:
         if before is not None and before.kind == "file":
             yield path, before

@@ -5,16 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 
-from fsguard.fs import syscalls
 from fsguard.staging.draft import Draft
 from fsguard.staging.ledger import Ledger
 from fsguard.staging.plans import Plan
 from fsguard.staging.snapshot import Snapshot
 from fsguard.staging.steps import Entry, Step, is_folder, same_content
 from fsguard.store import retention
-from fsguard.store.journal import Journal, Row
-from fsguard.store.lock import WorkspaceLock
-from fsguard.store.packs import INLINE_BYTES, Pack
+from fsguard.store.packs import INLINE_BYTES
 
 
 def steps_since(snapshot: Snapshot, trees: Iterable[str], draft: Draft) -> list[Step]:
@@ -51,25 +48,14 @@ def settle(ledger: Ledger) -> None:
 def record(ledger: Ledger, action: str, plan: Plan, draft: Draft, *, approved: bool) -> int:
     """Returns the change's id. The caller holds the lock."""
     settle(ledger)
-    ledger.journal = _SettledJournal(ledger.journal, ledger.lock)
-    change = ledger.add(action, plan, draft.folders, approved=approved).row.id
+    change = _settled_id(ledger)
+    ledger.add(action, plan, draft.folders, approved=approved, change=change)
     ledger.lock.set(False, change, retention.measure(ledger.store))
     return change
 
 
-class _SettledJournal(Journal):
-    """Marks each change as settled, on the disk, before its row exists.
-
-    Recovery would otherwise take the row for an unfinished commit, and might roll it back.
-    """
-
-    def __init__(self, journal: Journal, lock: WorkspaceLock) -> None:
-        super().__init__(journal.store)
-        self._lock = lock
-
-    def add(self, row: Row, pack: Pack, *, flush: bool) -> None:
-        _, settled, used = self._lock.mark
-        self._lock.set(False, row.id, used + row.size, flush=True)
-        if not settled:
-            syscalls.flush_named(self.store.folder)  # The lock file's own name may be new.
-        super().add(row, pack, flush=flush)
+def _settled_id(ledger: Ledger) -> int:
+    """Mark an id as settled before its row exists, or recovery might roll that change back."""
+    change = ledger.next_id()
+    ledger.lock.set(False, change, ledger.lock.mark.used, flush=True)
+    return change

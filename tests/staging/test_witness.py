@@ -36,7 +36,7 @@ def test_recovery_leaves_it_alone_after_a_kill(root, monkeypatch, marked_first):
             # This is called just after the row has been written.
             patched.setattr(retention, "measure", die)
             if not marked_first:
-                patched.setattr(witness, "_SettledJournal", lambda journal, _: journal)
+                patched.setattr(witness, "_settled_id", Ledger.next_id)
             with pytest.raises(Killed):
                 witness.record(ledger, "edit", plan, draft, approved=False)
     build(root, {"b": "person"})
