@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import stat
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import BinaryIO
 
 from fsguard.cli.guarded import add_guard_arguments, open_guard, report, show_diff
 from fsguard.cli.options import typed_path
 from fsguard.editing.limits import MAX_BYTES
-from fsguard.errors import ConfigError
+from fsguard.errors import ConfigError, GuardError
 from fsguard.fs.reading import CHUNK_BYTES
+from fsguard.guard import Guard
 
 
 def _add_expect(parser: ArgumentParser) -> None:
@@ -102,7 +106,7 @@ def run_patch(args: Namespace) -> int:
 
 def add_mv_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source")
-    parser.add_argument("destination", help="the new name, or with a final slash a folder")
+    parser.add_argument("destination", help="the new name, or a folder to move it into")
     parser.add_argument("-f", "--overwrite", action="store_true", help="replace a file there")
     add_guard_arguments(parser)
 
@@ -114,14 +118,19 @@ def run_mv(args: Namespace) -> int:
       fsguard mv old.py pkg/new.py
       fsguard mv notes.md docs/
     """
-    destination = args.destination
-    if destination.endswith("/"):
-        destination += args.source.rstrip("/").rpartition("/")[2]
+    source, destination = typed_path(args, args.source), typed_path(args, args.destination)
     with open_guard(args) as guard:
-        receipt = guard.move(
-            typed_path(args, args.source), typed_path(args, destination), overwrite=args.overwrite
-        )
-    return report(args, receipt, "Moved")
+        if destination.endswith("/") or _is_another_folder(guard, destination, source):
+            destination = os.path.join(destination, os.path.basename(source.rstrip("/")))
+        return report(args, guard.move(source, destination, overwrite=args.overwrite), "Moved")
+
+
+def _is_another_folder(guard: Guard, path: str, source: str) -> bool:
+    with suppress(GuardError):
+        found = guard.stat(path)
+        itself = os.path.samestat(found, guard.stat(source, follow_symlinks=False))
+        return stat.S_ISDIR(found.st_mode) and not itself
+    return False
 
 
 def add_rm_arguments(parser: ArgumentParser) -> None:

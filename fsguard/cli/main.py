@@ -150,7 +150,10 @@ def _overview() -> argparse.ArgumentParser:
 
     listing = "\n".join(f"  {name:<11}{summary}" for name, (_, summary) in COMMANDS.items())
     parser = _parser("fsguard", f"Guarded, undoable file edits.\n\ncommands:\n{listing}")
-    parser.epilog = "`fsguard COMMAND --help` has options and examples."
+    parser.epilog = (
+        "Examples:\n  fsguard edit app.py old new && fsguard undo\n  fsguard install claude\n\n"
+        "`fsguard COMMAND --help` has each command's options and examples."
+    )
     parser.add_argument(
         "-C", metavar="ROOT", help="the workspace (default: found upward from here)"
     )

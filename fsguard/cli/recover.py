@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from argparse import ArgumentParser, Namespace
 
 from fsguard.api.history import nothing_to
@@ -53,7 +52,7 @@ def _log_row(change: Change) -> tuple[str, ...]:
     notes = ["undone"] * change.undone + ["approved"] * change.approved + [change.note]
     return (
         str(change.id),
-        time.strftime("%b %d %H:%M", time.localtime(change.time)),
+        when(change.time),
         change.action,
         summary(change.action, change.paths),
         change.session or "",

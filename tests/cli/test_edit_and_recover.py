@@ -105,3 +105,8 @@ def test_odd_surroundings(root, line, code):
     command = ["sh", "-c", line, "sh", sys.executable, "-P", "-m", "fsguard"]
     done = subprocess.run(command, cwd=root, input=b"", capture_output=True)
     assert (done.returncode, b"Traceback" in done.stderr) == (code, False), done.stderr
+
+
+def test_mv_into_a_folder_that_exists(root):
+    build(root, {"f": "x", "d": None})
+    assert fsguard("mv", "f", "d", cwd=root).stdout.startswith("Moved f to d/f")
