@@ -90,7 +90,10 @@ class Pipeline:
         draft.just_named.clear()
         failure = self._attempt(draft, planner)
         if failure is not None or draft.sources:
-            self._screen(draft)
+            try:
+                self._screen(draft)
+            except OSError as error:
+                raise self._explained(error, draft) from error
         if failure is not None:
             raise failure
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable
-from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from fsguard.errors import GuardError, os_failure
 from fsguard.fs.reading import CHUNK_BYTES
 from fsguard.receipts import Receipt
 from fsguard.staging.spool import Spool
-from fsguard.staging.steps import Entry
+from fsguard.staging.steps import Entry, file_entry
 from fsguard.text import printable
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ class Writer(io.BufferedIOBase):
         self._land = land
         self._spool: Spool | None = None
         self._buffer = bytearray()
-        self._digest = sha256()
         self._size = 0
         self._handling = sys.exception()
 
@@ -47,20 +45,21 @@ class Writer(io.BufferedIOBase):
         if self.closed:
             raise ValueError("write to closed file")
         view = memoryview(data).cast("B")
-        self._digest.update(view)
         self._size += len(view)
-        if len(self._buffer) + len(view) < CHUNK_BYTES:
-            self._buffer += view
-        else:
-            self._send(view)
+        if isinstance(data, bytes) and len(data) >= CHUNK_BYTES and not self._buffer:
+            self._send(data)
+            return len(view)
+        for start in range(0, len(view), CHUNK_BYTES):
+            self._buffer += view[start : start + CHUNK_BYTES]
+            if len(self._buffer) >= CHUNK_BYTES:
+                self._send(bytes(self._buffer))
         return len(view)
 
-    def _send(self, more: bytes | memoryview) -> None:
+    def _send(self, part: bytes) -> None:
+        self._buffer.clear()
         try:
             self._spool = self._spool or self._make_spool()
-            for part in (bytes(self._buffer), more):
-                self._spool.write(part)
-            self._buffer.clear()
+            self._spool.write(part)
         except (OSError, GuardError) as error:
             self.abort()
             if isinstance(error, GuardError):
@@ -79,13 +78,14 @@ class Writer(io.BufferedIOBase):
     def _finish(self) -> None:
         if self.closed:
             return
-        if self._spool is not None:
-            self._send(b"")
-        content = self._spool or bytes(self._buffer)
+        if self._spool is None:
+            entry = file_entry(bytes(self._buffer))
+        else:
+            spool = self._spool
+            self._send(bytes(self._buffer))
+            entry = Entry("file", spool.finish(), self._size, content=spool)
         self.abort()
-        self.receipt = self._land(
-            Entry("file", self._digest.hexdigest(), self._size, content=content)
-        )
+        self.receipt = self._land(entry)
 
     def abort(self) -> None:
         """Close without changing anything."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from hashlib import sha256
 from typing import NamedTuple, Self
 
@@ -44,20 +45,29 @@ class _UpperFile(NamedTuple):
 
     folders: Folders
     path: str
-    plain: bool
-    """It has no other name, no attribute and no set-id bit, so that it can land as it is."""
+    plain_mode: int | None
+    """Set if it has no other name, no attribute and no set-id bit, so that it can land as it is."""
+    flushed: Callable[[], bool]
 
     def adopt(self, entry: Entry, folder: int, name: str) -> int | None:
-        """Give the file a name in the workspace, and open it. None if it has to be copied."""
-        if not self.plain or entry.metadata.owner is not None:
+        if not self._link(entry, folder, name):
             return None
+        return syscalls.open_at(*self.folders.parent(self.path))
+
+    def place(self, entry: Entry, folder: int, name: str, *, flush: bool) -> bool:
+        finished = entry.metadata.mode == self.plain_mode and not entry.metadata.attributes
+        return finished and (not flush or self.flushed()) and self._link(entry, folder, name)
+
+    def _link(self, entry: Entry, folder: int, name: str) -> bool:
+        if self.plain_mode is None or entry.metadata.owner is not None:
+            return False
         self.folders.trim()
         own_folder, own_name = self.folders.parent(self.path)
         try:
             os.link(own_name, name, src_dir_fd=own_folder, dst_dir_fd=folder, follow_symlinks=False)
         except OSError:
-            return None
-        return syscalls.open_at(own_folder, own_name)
+            return False
+        return True
 
     def chunks(self) -> Iterator[bytes]:
         self.folders.trim()
@@ -76,6 +86,7 @@ class Upper:
         self._roots = Roots(folder)
         self._folders = Folders(self._roots)
         self._modes = modes
+        self._flushed = cache(partial(syscalls.flush_filesystem, self._roots.all[0].fd))
         # The workspace gives new files its group, which those here do not have.
         self._inherits = bool(self._roots.all[0].status.st_mode & stat.S_ISGID)
 
@@ -123,7 +134,8 @@ class Upper:
             plain = (
                 not (names or self._inherits) and status.st_nlink == 1 and path not in self._modes
             )
-            content = _UpperFile(self._folders, own, plain and not mode & _SET_ID)
+            plain_mode = mode if plain and not mode & _SET_ID else None
+            content = _UpperFile(self._folders, own, plain_mode, self._flushed)
             digest, size = _hash(fd, status.st_size)
             entry = Entry("file", digest, size, metadata, content, 0, False, status.st_mtime_ns)
             return Written(entry, copied_up)

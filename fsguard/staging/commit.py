@@ -23,6 +23,9 @@ from fsguard.staging.steps import Entry, Step, changed_meanwhile, is_folder, sam
 # The draft saw the names that it needs, so these errors mean that somebody changed them.
 _RACED = NO_SUCH_FOLDER | {errno.EEXIST, errno.ENOTEMPTY, errno.EISDIR}
 
+# Placing files takes one flush of their whole filesystem, which fewer steps would not repay.
+_MANY = 256
+
 Progress = Callable[[int, int], object]
 """Is told how many steps are done, and how many there are."""
 
@@ -84,6 +87,8 @@ class Commit:
 
     def _stage(self, step: Step, after: Entry, staged: dict[int, int | None]) -> None:
         index = self._index
+        if step.before is None and len(self.steps) >= _MANY and self._place(step.path, after):
+            return
         self._stages[index] = Stage.STAGED
         shown = self.folders.roots.display(step.path)
         try:
@@ -100,6 +105,18 @@ class Commit:
             self._swap_in(step, spare, staged[index])
             self.folders.hold(step.path, staged.pop(index) or -1)
             self.site.touched(f"{step.path}/")
+
+    def _place(self, path: str, after: Entry) -> bool:
+        """A finished file needs no spare name: a link is one step, and replaces nothing."""
+        if (place := getattr(after.content, "place", None)) is None:
+            return False
+        folder, name = self.folders.parent(path)
+        self._stages[self._index] = Stage.UNSURE
+        if not place(after, folder, name, flush=self.site.ledger.durable):
+            return False
+        self._stages[self._index] = Stage.SWAPPED
+        self.site.touched(path)
+        return True
 
     def _keep_times(self, step: Step, fd: int | None) -> None:
         """A change of mode alone is no modification, though it replaces the file."""

@@ -5,12 +5,20 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from fsguard.fs import syscalls
 from fsguard.fs.reading import chunks
 from fsguard.staging.steps import Entry
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_PARTS_AHEAD = 4
 
 # Starting writeback this often keeps the disk busy while the next part is hashed.
 _WRITEBACK_BYTES = 8 << 20
@@ -20,17 +28,31 @@ class Spool:
     """Made in `near` where Linux allows, so that committing it is a link and not a copy."""
 
     def __init__(self, near: int, elsewhere: str, *, durable: bool) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
         self.fd = _anonymous_file(near, elsewhere)
         self.close = weakref.finalize(self, os.close, self.fd)
         self._durable = durable
         self._unsent = 0
+        self._digest = sha256()
+        # Hashing takes as long as writing, and lets go of the interpreter lock meanwhile.
+        self._hasher = ThreadPoolExecutor(1, "fsguard-hash")
+        self._hashing: deque[Future[None]] = deque()
 
-    def write(self, data: bytes | memoryview) -> None:
+    def write(self, data: bytes) -> None:
+        if len(self._hashing) == _PARTS_AHEAD:
+            self._hashing.popleft().result()
+        self._hashing.append(self._hasher.submit(self._digest.update, data))
         syscalls.write_all(self.fd, data)
         self._unsent += len(data)
         if self._durable and self._unsent >= _WRITEBACK_BYTES:
             syscalls.start_flush(self.fd)
             self._unsent = 0
+
+    def finish(self) -> str:
+        """The SHA-256 of all that was written."""
+        self._hasher.shutdown()
+        return self._digest.hexdigest()
 
     def chunks(self) -> Iterator[bytes]:
         return chunks(self.fd)

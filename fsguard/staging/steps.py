@@ -19,7 +19,8 @@ class Source(Protocol):
     """Content that is not in memory.
 
     One that is a finished file may also have `adopt(entry, folder, name)`, which links it there and
-    returns a descriptor for it, or returns None if it has to be copied after all.
+    returns a descriptor for it, or returns None if it has to be copied after all. With
+    `place(entry, folder, name, flush=)` it offers to do that with nothing left to set or to flush.
     """
 
     def chunks(self) -> Iterator[bytes]: ...

@@ -1,5 +1,6 @@
 """Many operations as one, streams, and time passing between the plan and the commit."""
 
+import hashlib
 import io
 import os
 import subprocess
@@ -173,6 +174,8 @@ def test_a_stream_lands_whole_at_its_end(guard, root, size):
         file.write(data[3:])
         assert contents(root) == {"f": "old"}
     assert picture(root)["f"][:2] == (data, "0o100640")
+    guard.write("f", data, expect=hashlib.sha256(data).hexdigest())
+    guard.undo()
     with guard.open("f", "rb") as source:
         assert source.read() == data
     guard.undo(file.receipt.id)

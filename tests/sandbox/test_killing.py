@@ -6,7 +6,10 @@ import subprocess
 import sys
 import uuid
 
+import pytest
+
 import fsguard
+from fsguard.staging import commit
 from tests.shells import processes_with, sh, wait_for
 from tests.trees import build, contents, picture
 
@@ -40,7 +43,9 @@ def run_until(root, last_call):
     return code != 0
 
 
-def test_the_workspace_is_as_before_or_as_after(bubblewrap, tmp_path, monkeypatch):
+@pytest.mark.parametrize("many", [commit._MANY, 0], ids=["staged", "placed"])
+def test_the_workspace_is_as_before_or_as_after(bubblewrap, tmp_path, monkeypatch, many):
+    monkeypatch.setattr(commit, "_MANY", many)
     build(model := tmp_path / "model", TREE)
     before = picture(model)
     with fsguard.Guard(model) as guard:

@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import stat
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -311,3 +312,15 @@ def test_cancelling_kills_the_command_and_lands_nothing(root, bubblewrap):
 
     asyncio.run(main())
     assert contents(root) == {}
+
+
+def test_many_new_files_land_as_the_command_left_them(guard, root, tmp_path):
+    script = "mkdir d; for n in $(seq 300); do echo $n > d/$n; done; chmod 751 d/7; ln d/8 d/twin"
+    (tmp_path / "direct").mkdir()
+    subprocess.run(["sh", "-c", script], cwd=tmp_path / "direct", check=True)
+    before = picture(root)
+    sh(guard, script)
+    assert picture(root / "d") == picture(tmp_path / "direct/d")
+    assert {path.stat().st_nlink for path in (root / "d").iterdir()} == {1}
+    guard.undo()
+    assert picture(root) == before
