@@ -53,6 +53,9 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     if words[2 if words[:1] == ["-C"] else 0 :][:1] != ["hook"]:
+        if argv is None:
+            # A large change makes many tuples and no cycles, which the default would scan in vain.
+            gc.set_threshold(100_000)
         return _run(words)
     if argv is not None:
         return _hook(words)

@@ -87,10 +87,7 @@ class Changes:
         self._waiting += reversed(inner)
 
     def _before(self, path: str, parent: _Folder) -> Entry | None:
-        if parent.new:
-            self._draft.found[path] = None
-            return None
-        return self._draft.entry(path)
+        return None if parent.new else self._draft.entry(path)
 
     def _take_name(self, path: str, written: Written, parent: _Folder) -> None:
         before, after = self._before(path, parent), written.entry
@@ -101,10 +98,12 @@ class Changes:
                 self._remove(path, parent)
             elif after is None:
                 self._may_override(path)
+        elif parent.new:
+            self._draft.put(path, _as_new(after))
         elif before is None:
-            if not parent.new and self._was_listed(path) and not self._may_override(path):
+            if self._was_listed(path) and not self._may_override(path):
                 return
-            if written.copied_up and not parent.new and self._may_lack_names(parent_of(path)):
+            if written.copied_up and self._may_lack_names(parent_of(path)):
                 self._appeared[path] = after.digest
             self._put(path, _as_new(after))
         elif before.kind in ("folder", "special"):
@@ -222,9 +221,8 @@ class Changes:
 
 def _as_new(after: Entry) -> Entry:
     """With no attributes of its own, it gets those that the workspace gives anything new."""
-    if after.metadata.attributes != ():
-        return after
-    return after._replace(metadata=Metadata(after.metadata.mode))
+    kind, digest, size, (mode, _, attributes), *rest = after
+    return Entry._make((kind, digest, size, Metadata(mode), *rest)) if attributes == () else after
 
 
 def _in_place_of(before: Entry, after: Entry) -> Entry:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import errno
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from fsguard.errors import GuardError, os_failure
 from fsguard.fs.folders import Folders, Found
-from fsguard.fs.paths import StrPath, ancestors, is_within, join, parent_of
+from fsguard.fs.paths import StrPath, is_within, join, parent_of
 from fsguard.fs.reading import CHUNK_BYTES, kind_of, not_a_file
 from fsguard.fs.roots import Roots
 from fsguard.fs.walker import MAX_PATH_BYTES, Resolved, resolve
@@ -58,7 +59,7 @@ class Draft:
         self.replacements = 0
         self.revision = 0
         self._pending: dict[str, Entry | Unread | None] = {}
-        self._pending_names: dict[str, set[str]] = {}
+        self._pending_names: defaultdict[str, set[str]] = defaultdict(set)
         self._arrived: set[str] = set()
         """Folders that were made or moved here, so that all in them is pending."""
         self._open_steps: dict[str, int] = {}
@@ -215,13 +216,12 @@ class Draft:
         if len(path) > MAX_PATH_BYTES + len(self.roots.primary):
             raise os_failure(errno.ENAMETOOLONG, self.roots.display(path)[:80])
         missing = []
-        for folder in ancestors(path):
-            kind = self.kind(folder)
-            if kind == "folder":
-                break
+        folder = parent_of(path)
+        while (kind := self.kind(folder)) != "folder":
             if kind is not None:
                 raise os_failure(errno.ENOTDIR, self.roots.display(folder))
             missing.append(folder)
+            folder = parent_of(folder)
         for folder in reversed(missing):
             self.steps.append(Step(folder, None, FOLDER))
             self._set(folder, FOLDER)
@@ -241,7 +241,7 @@ class Draft:
             self._arrived.add(path)
         self._pending[path] = item
         folder, _, name = path.rpartition("/")
-        self._pending_names.setdefault(folder or "/", set()).add(name)
+        self._pending_names[folder or "/"].add(name)
         self.revision += 1
 
     def recheck(self) -> None:

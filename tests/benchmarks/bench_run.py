@@ -10,9 +10,9 @@ import subprocess
 import sys
 import time
 
-import fsguard
 from tests.benchmarks.harness import Row, medians
 
+COMMAND = os.path.join(os.path.dirname(sys.executable), "fsguard")
 DENY_RULES = [f"--deny={('Read', 'Edit')[n % 2]}(**/secret-{n}/**)" for n in range(15)]
 
 
@@ -32,13 +32,12 @@ def starting(scratch):
     if not shutil.which("srt"):
         print("bench_run: no `srt` on PATH, so starting is not compared", file=sys.stderr)
         return
-    command = os.path.join(os.path.dirname(sys.executable), "fsguard")
     for files, rules in ((0, []), (200_000, DENY_RULES)):
         (root := scratch / f"start-{files}").mkdir()
         fill(root, files, 0)
         os.sync()
         ours, theirs = medians(
-            call(command, "-C", ".", "run", *rules, "--", "true", cwd=root),
+            call(COMMAND, "-C", ".", "run", *rules, "--", "true", cwd=root),
             call("srt", "true", cwd=root),
             rounds=10,
         )
@@ -49,16 +48,18 @@ def starting(scratch):
 def committing(scratch, files=30_000):
     fill(source := scratch / "source", files, 2000)
     ours, theirs = [], []
-    for turn in range(3):
+    for turn in range(5):
         (root := scratch / f"commit-{turn}").mkdir()
         os.sync()
         start = time.time()
         call("sh", "-c", f"cp -r source copy-{turn} && sync", cwd=scratch)()
         theirs.append(time.time() - start)
-        with fsguard.Guard(root) as guard:
-            script = f"cp -r {source} new && date +%s.%N"
-            ended = float(guard.run(["sh", "-c", script], readable=[source]).stdout)
-            ours.append(time.time() - ended)
+        command = [COMMAND, "-C", root, "run", "--readable", source, "--", "sh", "-c"]
+        script = f"cp -r {source} new && date +%s.%N"
+        done = subprocess.run(
+            [*command, script], stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
+        ours.append(time.time() - float(done.stdout))
     work = f"Commit a command's {files:,} new files"
     yield Row(work, statistics.median(ours), "cp -r, sync", statistics.median(theirs), 2)
 
