@@ -97,6 +97,10 @@ class Decoy:
             os.utime(path, (self._seconds, self._seconds), follow_symlinks=False)
         self._entries, self._tree, self._stamps = entries, self._read(), self._stamp()
 
+    def expire(self) -> None:
+        """Have the next `mirror` build it anew."""
+        self._entries = None
+
     def change(self, thorough: bool = False) -> str:
         """How it differs from when it was built, in words. Empty if it does not.
 
@@ -116,7 +120,7 @@ class Decoy:
                 found = f"{self._name}{path.removeprefix(self._top)} was modified"
         self._stamps = stamps
         if found:
-            self._entries = None
+            self.expire()
         return found
 
     def _read(self) -> trees.Tree:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import sys
-import time
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -29,10 +28,6 @@ FAULT_ERRORS = {
 _NEEDING_SPACE = ("write", "pwrite64", "fallocate", "mkdirat", "symlinkat", "linkat", "fsetxattr")
 _TRIES = 4
 
-# fsguard reads a protected folder again while its stamp is this young. Later runs would not come
-# by those stops.
-_AGEING_SECONDS = 3
-
 
 def _lasts_for(fault: str, stop: Stop) -> bool:
     """Two faults, once begun, hit every later call of their kind."""
@@ -48,7 +43,6 @@ def _own_modules(target: Target) -> list[str]:
 class FaultSearch(Search):
     def run(self, only: Schedule | None = None) -> None:
         with Rig(self.target, self.plan.scratch, stepped=True, with_state=True) as rig:
-            time.sleep(_AGEING_SECONDS)
             surveys = self.survey(rig)
             # Every kill needs a new worker, which then has nothing left to import.
             for module in rig.worker.run_unstepped(_own_modules).value:
@@ -96,6 +90,8 @@ class FaultSearch(Search):
                 return FAULT_ERRORS[point.attack]
             return 0
 
+        # fsguard reads a protected folder again only while its stamp is young, as in the survey.
+        rig.arena.decoys["protected"].expire()
         rig.prepare(survey.operation)
         # SQLite waits and retries when a lock fails, so a slow run is not yet a hung one.
         return rig.perform(survey.operation, survey.fixed_names, at_stop), struck
