@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -73,6 +74,9 @@ class FaultSearch(Search):
 
     def _try(self, rig: Rig, survey: Survey, point: Schedule) -> bool:
         """Whether the run came by the point."""
+        # fsguard reads a protected folder again only while its stamp is young, as in the survey.
+        rig.arena.decoys["protected"].expire()
+        os.utime(rig.arena.at("root/.git"))
         outcome, struck = self.strike(rig, survey, point)
         if harm := judge(rig, survey, outcome):
             timeline = [("fault", f"{point.attack} at {point.at}")]
@@ -90,8 +94,6 @@ class FaultSearch(Search):
                 return FAULT_ERRORS[point.attack]
             return 0
 
-        # fsguard reads a protected folder again only while its stamp is young, as in the survey.
-        rig.arena.decoys["protected"].expire()
         rig.prepare(survey.operation)
         # SQLite waits and retries when a lock fails, so a slow run is not yet a hung one.
         return rig.perform(survey.operation, survey.fixed_names, at_stop), struck
