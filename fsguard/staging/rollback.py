@@ -210,7 +210,10 @@ class Rollback:
         """Unlink a spare name, first storing what it holds unless that is the change's own."""
         try:
             found = look(self.folders, spare)
+            crowded = is_folder(found) and bool(listing(self.folders, spare))
         except PermissionError:
+            # An odd umask can lock us out of what we have just made.
+            self.folders.release(spare)
             if not (ours and (status := self.folders.status(spare))):
                 raise
             swap.unlink(self.folders, spare, kind_of(status.st_mode))
@@ -219,7 +222,6 @@ class Rollback:
             return
         self.site.touched(spare)
         if found.kind == "folder":
-            crowded = bool(listing(self.folders, spare))
             self.folders.release(spare)
             if crowded:
                 kept = f"{step.path}.{self.site.record.row.token[:6]}"
