@@ -94,7 +94,12 @@ def _run_jobs(target: Target, plan: Plan, progress: Progress) -> Report:
             share = replace(plan, shard=(index + count * job, count * plan.jobs), attempts=attempts)
             ours, theirs = context.Pipe(duplex=False)
             jobs[ours] = context.Process(target=_job, args=(target, share, theirs))
-            jobs[ours].start()
+            # Until the job has its own handler, it would answer this signal with ours.
+            held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+            try:
+                jobs[ours].start()
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, held)
             theirs.close()
         return _collect(list(jobs), plan, progress)
     finally:
@@ -134,6 +139,7 @@ def _job(target: Target, plan: Plan, channel: Connection) -> None:
     # Leaving by an exception removes the scratch folder and ends the worker.
     signal.signal(signal.SIGTERM, leave)
     signal.signal(signal.SIGINT, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     due = 0.0
 
     def progress(phase: str, done: float, size: float) -> None:

@@ -10,6 +10,7 @@ import json
 import shlex
 import subprocess
 import tempfile
+from contextlib import suppress
 from typing import Any
 
 from fsguard.race.operations import NEW_TEXT, Operation, with_verbs
@@ -24,6 +25,7 @@ _TOOLS = {
     "list": "list_directory",
     "walk": "directory_tree",
 }
+_CALLS_TO_WARM = 50
 _GREETING = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -50,6 +52,11 @@ class McpTarget(Target):
         )
         self._request("initialize", _GREETING)
         self._send({"method": "notifications/initialized"})
+        # A server's first calls can differ from its later ones, and most schedules meet those.
+        idle = {"name": _TOOLS["mkdir"], "arguments": {"path": self.arena.root}}
+        with suppress(RefusedError):
+            for _ in range(_CALLS_TO_WARM):
+                self._request("tools/call", idle)
 
     def prepare(self, operation: Operation, cold: bool) -> None:
         if self._server.poll() is not None:

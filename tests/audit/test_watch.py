@@ -15,6 +15,12 @@ from tests.watching import Watch
 BY_EVENT = 4
 
 
+def append(path):
+    """One write. A watcher that saw it emptied would merge the rest with the next step."""
+    with open(path, "a") as file:
+        file.write("evil")
+
+
 def test_it_reports_what_did_not_come_through_the_guard(root, git):
     build(root, {"CLAUDE.md": "a\n", "src/a.py": "", "pkg/guide.md": ""})
     git("init")
@@ -27,20 +33,20 @@ def test_it_reports_what_did_not_come_through_the_guard(root, git):
         build(root, {"src/a.py": "x", "src/b/c.py": ""})
         git("add .", "commit -m a", "switch -c b --track master")
         steps = [
-            ("modified", "CLAUDE.md", lambda path: path.write_text("evil")),
+            ("modified", "CLAUDE.md", append),
             ("mode", "CLAUDE.md", lambda path: path.chmod(0o755)),
-            ("added", ".git/hooks/pre-commit", lambda path: path.write_text("x")),
+            ("added", ".git/hooks/pre-commit", Path.touch),
             ("added", "pkg/AGENTS.md", lambda path: path.symlink_to("guide.md")),
-            ("modified", "pkg/guide.md", lambda path: path.write_text("evil")),
+            ("modified", "pkg/guide.md", append),
             ("deleted", "sub/.claude/0/a.md", lambda path: shutil.rmtree(path.parent)),
         ]
         for change, path, make in steps:
             make(root / path)
-            watch.until(BY_EVENT, change=change, path=path)
+            watch.until(change=change, path=path)
         assert guard.explain("pkg/guide.md").behavior == "ask"
         assert watch.stop() == 0
     assert set(watch.changes) == {step[:2] for step in steps} | {("added", "pkg/guide.md")}
-    assert (root / "CLAUDE.md").read_text() == "evil"
+    assert (root / "CLAUDE.md").read_text() == "19\nevil"
 
 
 def test_filled_folders_that_are_moved_in_or_out(root):
