@@ -61,6 +61,10 @@ class McpTarget(Target):
     def prepare(self, operation: Operation, cold: bool) -> None:
         if self._server.poll() is not None:
             raise RefusedError("the server has exited")
+        if operation.verb in ("write", "edit"):
+            # The tree was just reset, and a server may refuse to overwrite what it has not seen.
+            with suppress(RefusedError):
+                self.perform(operation._replace(verb="read"))
 
     def perform(self, operation: Operation) -> object:
         path = f"{self.arena.root}/{operation.path}"
