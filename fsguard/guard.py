@@ -16,7 +16,8 @@ from fsguard.policy.calls import Decision
 from fsguard.policy.targets import Target
 from fsguard.receipts import Change, Receipt
 from fsguard.staging.draft import Draft, Progress
-from fsguard.store.journal import OWN_ACTIONS, REDO, UNDO, Row
+from fsguard.store.journal import OWN_ACTIONS, REDO, UNDO
+from fsguard.store.rows import Row
 
 if TYPE_CHECKING:
     from fsguard.api.running import RunResult
@@ -77,7 +78,7 @@ class Guard(Operations[Receipt]):
         """Denies open asks, and waits for the calls that other threads are in."""
         self.gate.abort()
         self._pipeline.traffic.close()
-        self._ledger.lock.close()
+        self._ledger.journal.close()
         self.gate.close()
 
     def transaction(self, action: str = "transaction") -> Transaction:

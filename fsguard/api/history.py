@@ -9,7 +9,7 @@ from fsguard.staging.draft import Draft
 from fsguard.staging.ledger import Ledger
 from fsguard.staging.looking import look
 from fsguard.staging.steps import Step, same_content
-from fsguard.store.journal import Row
+from fsguard.store.rows import Row
 
 _LARGEST_ID = (1 << 63) - 1
 

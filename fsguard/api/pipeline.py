@@ -196,7 +196,7 @@ class Pipeline:
         self._commits += 1
         if self.ledger.lock.mark.used > retention.usable(settings.quota_bytes) or (
             self._commits % _EXPIRY_INTERVAL == 1
-            and retention.has_expired(store, settings.retention_days)
+            and retention.has_expired(self.ledger.journal, settings.retention_days)
         ):
             self.trim(settings.quota_bytes, settings.retention_days, keep=newest)
         if store.is_new:
@@ -226,11 +226,8 @@ class Pipeline:
     def settle(self) -> None:
         """Wait out or recover a change in progress, so that a reader sees all or none of it."""
         with self.traffic:
-            try:
-                if self._trusts_mark and not self.ledger.lock.is_busy():
-                    return
-            except OSError as error:
-                raise self.gate.store.failure(error) from error
+            if self._trusts_mark and not self.ledger.lock.may_be_busy():
+                return
             if self.gate.store.exists:
                 with self.ledger.lock:
                     self.recover()

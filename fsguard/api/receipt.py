@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fsguard.receipts import Receipt
 from fsguard.staging.draft import Draft
-from fsguard.store.journal import Row
+from fsguard.store.rows import Row
 
 
 def receipt_of(draft: Draft, row: Row) -> Receipt:

@@ -19,8 +19,9 @@ from fsguard.staging.draft import Draft
 from fsguard.staging.plans import Plan
 from fsguard.staging.replay import undo
 from fsguard.staging.site import Site
-from fsguard.store.journal import UNDO, Row
+from fsguard.store.journal import UNDO
 from fsguard.store.location import state_home
+from fsguard.store.rows import Row
 
 SET_ASIDE = "set aside"
 

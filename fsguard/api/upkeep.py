@@ -43,5 +43,5 @@ def purge(pipeline: Pipeline, draft: Draft, path: StrPath) -> int:
         runs.sweep(store, most=0)  # Any command's kept work may hold a copy.
         purge_baseline(store, names)
         host_calls.purge(store, pipeline.roots, names)
-        store.scrub()
+        pipeline.ledger.journal.scrub()
     return erased

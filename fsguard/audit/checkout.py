@@ -37,7 +37,7 @@ class Checkout:
     def __exit__(self, *_: object) -> None:
         self.folders.close()
         if self._ledger:
-            self._ledger.lock.close()
+            self._ledger.journal.close()
         self.gate.close()
 
     def holds(self, path: str) -> bool:

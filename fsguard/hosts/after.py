@@ -26,7 +26,7 @@ def conclude(root: StrPath, call: HostCall, state_dir: StrPath | None) -> str | 
         if (held := host_calls.find(store, call.key)) is None:
             return None
         ledger = Ledger(store, roots, held.session, durable=True)
-        opened.callback(ledger.lock.close)
+        opened.callback(ledger.journal.close)
         details = json.loads(held.details)
         with ledger.lock:
             # The same hook may be installed twice. An edit that failed has changed nothing.
@@ -53,8 +53,9 @@ def _record(ledger: Ledger, held: host_calls.OpenCall, details: dict[str, Any]) 
             ledger, action, plan._replace(steps=steps), draft, approved=approved
         )
     quota, days = details["limits"]
-    if ledger.lock.mark.used > retention.usable(quota) or retention.has_expired(store, days):
-        retention.trim(ledger.journal, quota, days, keep=change)
+    journal = ledger.journal
+    if ledger.lock.mark.used > retention.usable(quota) or retention.has_expired(journal, days):
+        retention.trim(journal, quota, days, keep=change)
 
 
 def _report(roots: Roots, details: dict[str, Any]) -> str | None:

@@ -58,7 +58,7 @@ def _recover(gate: Gate, lock: WorkspaceLock) -> None:
     from fsguard.staging.settling import settle
 
     ledger = Ledger(gate.store, gate.roots, None, durable=True)
-    with closing(ledger.lock), ledger.lock:
+    with closing(ledger.journal), ledger.lock:
         settle(ledger)
 
 

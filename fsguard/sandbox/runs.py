@@ -14,7 +14,8 @@ from typing import Self
 from fsguard.errors import GuardError
 from fsguard.fs import syscalls
 from fsguard.sandbox.census import Census, Listing
-from fsguard.store.database import Store, make_private
+from fsguard.store.database import Store
+from fsguard.store.files import make_private
 
 KEPT_SECONDS = 7 * 24 * 3600
 MAX_KEPT = 5

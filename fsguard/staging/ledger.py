@@ -14,9 +14,9 @@ from fsguard.staging.looking import LiveFile
 from fsguard.staging.plans import Plan
 from fsguard.staging.steps import Entry, Step, main_paths, rounds
 from fsguard.store.database import Store
-from fsguard.store.journal import RESCUE, Journal, Row
-from fsguard.store.lock import WorkspaceLock
+from fsguard.store.journal import RESCUE, Journal
 from fsguard.store.packs import INLINE_BYTES, Extent, Pack, make_pack
+from fsguard.store.rows import Row
 from fsguard.text import printable
 
 # New content is for `diff` alone, so one change keeps only this much, and this part of the quota.
@@ -45,7 +45,7 @@ class Ledger:
         self.session = session
         self.durable = durable
         self.journal = Journal(store)
-        self.lock = WorkspaceLock(store)
+        self.lock = self.journal.lock
         self.quota = float("inf")
         self.last_id = 0
         """The highest id in use, if the mark does not show it yet."""
@@ -59,13 +59,13 @@ class Ledger:
         self.lock.set(True, mark.settled, mark.used)
         record = self.add(action, plan, folders, approved=approved)
         if self.durable:
-            self.store.flush(wait=False)
+            self.journal.flush(wait=False)
         return record
 
     def flush(self) -> None:
         """Wait until what has been added is on the disk."""
         if self.durable:
-            self.store.flush()
+            self.journal.flush()
 
     def add(
         self,
@@ -101,12 +101,13 @@ class Ledger:
         )
         record = Record(row, _from_pack(plan, pack, layout.offsets), rounds(plan.steps))
         if plan.flips or len(record.rounds) > 1:
+            self.journal.file_waiting()
             with self.store.transaction():
-                self.journal.add(row, text, pack)
+                self.journal.insert(row, text, pack)
                 self.journal.flip_undone(plan.flips)
                 self.set_progress(record, record.rounds[0].stop)
         else:
-            self.journal.add(row, text, pack)
+            self.journal.add(row, text, pack, durable=self.durable)
         return record
 
     def next_id(self) -> int:
@@ -129,6 +130,10 @@ class Ledger:
 
     def withdraw(self, record: Record, note: str) -> None:
         """Strike out a change that was taken back. With a note, its snapshots stay."""
+        if note:
+            self.journal.file_waiting()
+        elif self.journal.retract(record.row, flush=self.durable):
+            return
         with self.store.transaction(flush=self.durable):
             self.journal.flip_undone(-flip for flip in record.plan.flips)
             if note:

@@ -19,7 +19,7 @@ def recover(ledger: Ledger) -> str:
     journal, mark = ledger.journal, ledger.lock.mark
     # The first mark is flushed before any change, so one that is missing hides no crash.
     unmarked = mark.settled < 0
-    row = None if unmarked else journal.unsettled(mark.settled)
+    row = None if unmarked or mark.settled >= ledger.last_id else journal.unsettled(mark.settled)
     report = "" if row is None else _recover_change(ledger, ledger.load(row))
     journal.drop_unused_packs()
     used = retention.measure(ledger.store)

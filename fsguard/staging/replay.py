@@ -10,8 +10,8 @@ from fsguard.fs.paths import ancestors
 from fsguard.staging.draft import Draft
 from fsguard.staging.ledger import Ledger
 from fsguard.staging.steps import Entry, Step, same_content, with_mode
-from fsguard.store.journal import Row
 from fsguard.store.packs import lost_snapshot
+from fsguard.store.rows import Row
 from fsguard.text import listed
 
 

@@ -9,8 +9,10 @@ from fsguard.staging.ledger import Ledger
 
 def settle(ledger: Ledger) -> str:
     """Deal with what a dead process left, and say so. The caller holds the lock."""
+    mark = ledger.lock.mark
+    marked_end = mark.intake
     ledger.last_id = ledger.journal.last_id()
-    if not ledger.lock.mark.busy and ledger.lock.mark.settled >= ledger.last_id:
+    if not mark.busy and mark.settled >= ledger.last_id and mark.intake == marked_end:
         return ""
     from fsguard.staging.recovery import recover
 

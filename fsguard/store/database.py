@@ -8,13 +8,14 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from fsguard.errors import StoreError, os_failure
 from fsguard.fs import syscalls
 from fsguard.fs.paths import StrPath
 from fsguard.fs.roots import Roots
+from fsguard.store.files import make_private
 from fsguard.store.forks import prepare_for_forks
 from fsguard.store.location import state_home, store_name
 from fsguard.store.logfile import LogFile
@@ -30,15 +31,6 @@ _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def closed_error() -> StoreError:
     return StoreError("This guard is closed.", code="closed", next_step="Open a new one.")
-
-
-def make_private(folder: str) -> None:
-    """Make a folder and any missing above it for this user alone, whatever the umask."""
-    if not os.path.isdir(folder):
-        make_private(os.path.dirname(folder))
-        with suppress(FileExistsError):
-            os.mkdir(folder, 0o700)
-            os.chmod(folder, 0o700)
 
 
 class Store:
@@ -244,7 +236,7 @@ class Store:
         if result in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             code, next_step = "store_corrupt", "Move that folder aside to start an empty history."
         elif result == sqlite3.SQLITE_FULL or getattr(error, "errno", 0) in _NO_SPACE:
-            code, next_step = "no_space", "Free some disk space, or run `fsguard gc`."
+            code, next_step = "no_space", "Free a little disk space; `fsguard gc` can free more."
         elif getattr(error, "errno", 0) == errno.EMFILE:
             code, next_step = "too_many_files", os_failure(errno.EMFILE, self.folder).next_step
         else:

@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from fsguard.fs.paths import is_within
@@ -87,7 +87,8 @@ def uncovered(store: Store, session: str | None) -> list[dict[str, Any]]:
 
     if not store.exists:
         return []
-    latest = [] if session else Journal(store).undoable(None, 1)
+    with closing(Journal(store)) as journal:
+        latest = [] if session else journal.undoable(None, 1)
     sql = """SELECT time, session, programs, CASE WHEN key IS NULL THEN gap ELSE ? END
              FROM host_calls WHERE programs != '' AND session = coalesce(?, session) AND time > ?
              ORDER BY id"""

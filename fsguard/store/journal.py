@@ -1,4 +1,4 @@
-"""The table of changes. Whoever writes to it holds the workspace lock."""
+"""The history of changes: a table, and before it the intake. Whoever writes holds the lock."""
 
 from __future__ import annotations
 
@@ -6,44 +6,94 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
 from fsguard.errors import StoreError
 from fsguard.store.database import Store
+from fsguard.store.intake import CAPACITY, START, Intake
+from fsguard.store.lock import Position, WorkspaceLock
 from fsguard.store.packs import Pack, pack_path
+from fsguard.store.rows import SHORT_COLUMNS, Row, from_columns, from_record, to_columns, to_record
 
 # Actions that are not a caller's own work, so that a bare `undo` passes over them.
 UNDO, REDO, RESCUE, INTERRUPTED = "undo", "redo", "rescue", "interrupted"
 OWN_ACTIONS = (UNDO, REDO, RESCUE, INTERRUPTED)
 _IS_WORK = f"action NOT IN {OWN_ACTIONS}"
-_COLUMNS = "id, time, session, action, token, approved, undone, size, spilled, note, paths"
+# The progress of a change that was taken back must not pass for a later one's.
+_LAST_IDS = "SELECT (SELECT max(id) FROM changes), (SELECT max(change) FROM progress)"
+_OLDEST = "SELECT time FROM changes ORDER BY id LIMIT 1"
+_INTO_CHANGES = "INTO changes VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
 
-
-class Row(NamedTuple):
-    id: int
-    time: float
-    session: str | None
-    action: str
-    token: str
-    """Random. It names the pack, and the change's spare names in the workspace."""
-    approved: bool
-    undone: bool
-    size: int
-    spilled: int
-    """The size of the pack, if it is in a file."""
-    note: str
-    paths: tuple[str, ...]
-    """As a receipt shows them. The plan has them too, but can be a hundred times as long."""
+# A larger row would gain too little from a batch to be worth writing twice.
+_SMALL_ROW_BYTES = CAPACITY // 8
 
 
 class Journal:
+    """Small changes wait in the intake until it is full, or until somebody looks for a row.
+
+    Approved ones never wait, so whoever wants only those may query the table directly.
+    """
+
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.lock = WorkspaceLock(store)
+        self._intake = Intake(store, self.lock)
+        self._last_waiting: tuple[int, Position] | None = None
+        """The id and place of the latest change that this journal put in the intake."""
+        self._written: Store | Intake = store
 
-    def add(self, row: Row, plan: str, pack: Pack) -> None:
-        paths, inline = os.fsencode("\0".join(row.paths)), b"" if row.spilled else pack
-        sql = "INSERT INTO changes VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
-        self.store.execute(sql, (*row[:-1], paths, plan, inline))
+    def close(self) -> None:
+        self.lock.close()
+        self._intake.close()
+
+    def add(self, row: Row, plan: str, pack: Pack, *, durable: bool) -> None:
+        if row.approved or row.note or row.size > _SMALL_ROW_BYTES or not isinstance(pack, bytes):
+            self.insert(row, plan, pack)
+            return
+        record, place = to_record(row, plan, pack, durable), self.lock.mark.intake
+        if not self._intake.append(record):
+            self.file_waiting()
+            self._intake.append(record)
+            place = START
+        self._last_waiting, self._written = (row.id, place), self._intake
+
+    def insert(self, row: Row, plan: str, pack: Pack) -> None:
+        """Add straight to the table, as a change must that is part of a transaction."""
+        columns = to_columns(row, plan, pack if isinstance(pack, bytes) else b"")
+        self.store.execute(f"INSERT {_INTO_CHANGES}", columns)
+        self._written = self.store
+
+    def flush(self, *, wait: bool = True) -> None:
+        """Get the latest change onto the disk, or only set the disk to work on it."""
+        self._written.flush(wait=wait)
+
+    def retract(self, row: Row, *, flush: bool) -> bool:
+        """Drop the latest change if it is still in the intake, which takes no disk space."""
+        if self._last_waiting is None or self._last_waiting[0] != row.id:
+            return False
+        self._intake.cut(self._last_waiting[1], flush=flush)
+        return True
+
+    def file_waiting(self) -> None:
+        """Move the intake into the table. If this is cut short, the next call does it again."""
+        if not self.lock.is_mine():
+            with self.lock:
+                self.file_waiting()
+        elif self.lock.mark.intake != START:
+            waiting = list(map(from_record, self._intake.read()))
+            durable = any(change.durable for change in waiting)
+            with self.store.transaction(flush=durable):
+                for row, plan, pack, _ in waiting:
+                    columns = to_columns(row, plan, pack)
+                    self.store.execute(f"INSERT OR IGNORE {_INTO_CHANGES}", columns)
+            self._last_waiting = None
+            self._intake.cut(START, flush=durable)
+
+    def scrub(self) -> None:
+        """Leave no trace of erased content."""
+        self.file_waiting()
+        self._intake.scrub()
+        self.store.scrub()
 
     def flip_undone(self, flips: Iterable[int]) -> None:
         """Mark each positive id as undone, and each negated one as in effect."""
@@ -90,7 +140,16 @@ class Journal:
         return bytes(rows[0][0]) if rows else b""
 
     def last_id(self) -> int:
-        return int(self.store.query("SELECT coalesce(max(id), 0) FROM changes")[0][0])
+        """Also points the mark at the intake's true end, which a kill or a power cut can move."""
+        filed = max(change or 0 for change in self.store.query(_LAST_IDS)[0])
+        records = self._intake.read()
+        self._last_waiting = None
+        return max(filed, from_record(records[-1]).row.id) if records else filed
+
+    def has_older_than(self, moment: float) -> bool:
+        times = [made for (made,) in self.store.query(_OLDEST)]
+        times += (from_record(record).row.time for record in self._intake.read()[:1])
+        return min(times, default=moment) < moment
 
     def get(self, change: int) -> Row | None:
         return next(iter(self._select("id = ?", (change,), None, 1)), None)
@@ -118,13 +177,16 @@ class Journal:
     ) -> list[Row]:
         if session is not None:
             test, values = f"{test} AND session = ?", (*values, session)
-        sql = f"SELECT {_COLUMNS} FROM changes WHERE {test} ORDER BY id DESC LIMIT ?"
-        rows = self.store.query(sql, (*values, -1 if limit is None else limit))
-        return [Row._make((*short, _split(paths))) for *short, paths in rows]
+        sql = f"SELECT {SHORT_COLUMNS} FROM changes WHERE {test} ORDER BY id DESC LIMIT ?"
+        return list(map(from_columns, self._query(sql, (*values, -1 if limit is None else limit))))
+
+    def _query(self, sql: str, values: tuple[object, ...]) -> list[Any]:
+        self.file_waiting()
+        return self.store.query(sql, values)
 
     def size_of_last_day(self) -> int:
         sql = "SELECT total(size) FROM changes WHERE time > ?"
-        return int(self.store.query(sql, (time.time() - 86_400,))[0][0])
+        return int(self._query(sql, (time.time() - 86_400,))[0][0])
 
     def drop_unused_packs(self) -> None:
         """Delete the pack files that no change refers to."""
@@ -134,7 +196,3 @@ class Journal:
         with self.store.failing(), suppress(FileNotFoundError):
             for token in set(os.listdir(self.store.file("packs"))) - used:
                 os.unlink(pack_path(self.store, token))
-
-
-def _split(paths: bytes) -> tuple[str, ...]:
-    return tuple(os.fsdecode(paths).split("\0")) if paths else ()

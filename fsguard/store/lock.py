@@ -12,22 +12,34 @@ from contextlib import contextmanager
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.store.database import Store
+from fsguard.store.files import open_private
 from fsguard.store.forks import prepare_for_forks
 
-_FORMAT = struct.Struct("<?qq")
-_NO_MARK = (True, -1, 0)
+_FORMAT = struct.Struct("<?qqII")
+
+Position = tuple[int, int]
+"""An offset in the intake, and the checksum of the records before it."""
 
 
 class Mark:
     """The lock file's content. Keeping it there saves each change a second database write."""
 
+    busy: bool
+    """A change was begun and not settled."""
+    settled: int
+    """No change up to this id needs recovery. Negative while the file has no mark."""
+    used: int
+    """An upper estimate of the store's size in bytes."""
+    intake: Position
+    """Where the intake's records end."""
+
     def __init__(self) -> None:
-        self.busy = True
-        """A change was begun and not settled."""
-        self.settled = -1
-        """No change up to this id needs recovery. Negative while the file has no mark."""
-        self.used = 0
-        """An upper estimate of the store's size in bytes."""
+        self.load(b"")
+
+    def load(self, data: bytes) -> None:
+        fields = _FORMAT.unpack(data) if len(data) == _FORMAT.size else (True, -1, 0, 0, 0)
+        self.busy, self.settled, self.used, offset, checksum = fields
+        self.intake = offset, checksum
 
 
 class WorkspaceLock:
@@ -37,6 +49,7 @@ class WorkspaceLock:
         self._store = store
         self._mutex = threading.Lock()
         self._fd = -1
+        self._holder = 0
         self.mark = Mark()
         prepare_for_forks(self)
 
@@ -44,10 +57,9 @@ class WorkspaceLock:
         self._store.connect()
         self._mutex.acquire()
         try:
+            self._holder = threading.get_ident()
             if self._fd < 0:
-                flags = os.O_RDWR | os.O_CREAT | syscalls.SAFE_FLAGS
-                self._fd = os.open(self._store.file("lock"), flags, 0o600)
-                os.fchmod(self._fd, 0o600)
+                self._fd = open_private(self._store.file("lock"), os.O_RDWR)
             fcntl.flock(self._fd, fcntl.LOCK_EX)
             if not os.fstat(self._fd).st_nlink:
                 raise StoreError(
@@ -56,8 +68,7 @@ class WorkspaceLock:
                     path=self._store.folder,
                     next_step="Open a new guard.",
                 )
-            mark = self.mark
-            mark.busy, mark.settled, mark.used = self._read()
+            self.mark.load(os.pread(self._fd, _FORMAT.size, 0))
         except BaseException as error:
             self.__exit__()
             if isinstance(error, OSError):
@@ -71,19 +82,22 @@ class WorkspaceLock:
         except OSError:
             self._close()  # Closing unlocks too.
         finally:
+            self._holder = 0
             self._mutex.release()
 
-    def is_busy(self) -> bool:
-        """What the mark says now, for one who does not hold the lock."""
-        return self._fd < 0 or self._read()[0]
+    def is_mine(self) -> bool:
+        return self._holder == threading.get_ident()
 
-    def _read(self) -> tuple[bool, int, int]:
-        data = os.pread(self._fd, _FORMAT.size, 0)
-        return _FORMAT.unpack(data) if len(data) == _FORMAT.size else _NO_MARK
+    def may_be_busy(self) -> bool:
+        """For one who does not hold the lock."""
+        try:
+            return self._fd < 0 or os.pread(self._fd, 1, 0) != b"\0"
+        except OSError as error:
+            raise self._store.failure(error) from error
 
     def set(self, busy: bool, settled: int, used: int, *, flush: bool = False) -> None:
         try:
-            os.pwrite(self._fd, _FORMAT.pack(busy, settled, used), 0)
+            os.pwrite(self._fd, _FORMAT.pack(busy, settled, used, *self.mark.intake), 0)
             if flush:
                 syscalls.flush(self._fd)
                 if self.mark.settled < 0:

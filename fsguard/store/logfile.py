@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 
 from fsguard.fs import syscalls
+from fsguard.store.files import open_private
 
 # A file of this size is set aside, in place of the one that was set aside before.
 FULL_BYTES = 2 << 20
@@ -39,9 +40,7 @@ class LogFile:
                 fcntl.flock(self._fd, fcntl.LOCK_UN)
             finally:
                 self.close()
-        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | syscalls.SAFE_FLAGS
-        self._fd = os.open(self._path, flags, 0o600)
-        os.fchmod(self._fd, 0o600)
+        self._fd = open_private(self._path, os.O_WRONLY | os.O_APPEND)
 
     def lines(self) -> list[str]:
         """Newest first. A full disk or a power cut may have cut one short."""

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from fsguard.errors import GuardError
-from fsguard.store.database import Store, make_private
+from fsguard.store.database import Store
+from fsguard.store.files import make_private
 
 # Workers take the leader's lock for an instant, to see whether it is held.
 _LOCK_ATTEMPTS = 50

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
 from fsguard.fs.reading import CHUNK_BYTES, chunks
-from fsguard.store.database import Store, make_private
+from fsguard.store.database import Store
+from fsguard.store.files import make_private
 
 # A pack up to this size lives in its change's row, where it needs no flush of its own.
 INLINE_BYTES = 256 << 10

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from fsguard.fs import syscalls
 from fsguard.fs.paths import is_within
 from fsguard.store import sessions
-from fsguard.store.database import Store, make_private
+from fsguard.store.database import Store
+from fsguard.store.files import make_private
 from fsguard.store.mailbox import Mailbox
 from fsguard.text import printable
 

@@ -8,14 +8,16 @@ import time
 from contextlib import closing, suppress
 from functools import cache
 
+from fsguard.errors import StoreError
+from fsguard.store import intake
 from fsguard.store.database import DATABASE_NAME, Store
 from fsguard.store.journal import Journal
 
 DAY_SECONDS = 86_400
 DEFAULT_DAYS = 30
 
-# Room for SQLite's write-ahead log and its index, which come and go.
-_LOG_RESERVE = 1536 << 10
+# Room for the intake, and for SQLite's write-ahead log and its index, which come and go.
+_LOG_RESERVE = intake.CAPACITY + (1536 << 10)
 
 
 @cache
@@ -31,14 +33,18 @@ def measure(store: Store) -> int:
     return int(store.query(sql)[0][0])
 
 
-def has_expired(store: Store, days: float) -> bool:
-    oldest = store.query("SELECT time FROM changes ORDER BY id LIMIT 1")
-    return bool(oldest) and oldest[0][0] < time.time() - days * DAY_SECONDS
+def has_expired(journal: Journal, days: float) -> bool:
+    return journal.has_older_than(time.time() - days * DAY_SECONDS)
 
 
 def trim(journal: Journal, quota: int, days: float, *, keep: int | None = None) -> int:
     """Drop changes, never `keep`, until both limits hold. Returns how many."""
     store = journal.store
+    try:
+        journal.file_waiting()
+    except StoreError as error:
+        if error.code != "no_space":  # Dropping older changes is what makes room.
+            raise
     cutoff = time.time() - days * DAY_SECONDS
     # A tenth to spare, so that a full store is not trimmed again at every write.
     target = usable(quota) * 9 // 10

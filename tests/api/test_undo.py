@@ -24,6 +24,7 @@ def stored_bytes(guard):
 
 
 def tamper(guard, sql, *values):
+    guard.history()  # Brings every row into the table.
     with closing(sqlite3.connect(store_of(guard) / "store.db")) as database, database:
         database.execute(sql, values)
 

@@ -38,6 +38,7 @@ def test_a_failed_flush_changes_nothing_and_leaks_nothing(root, monkeypatch):
 
     with Guard(root) as guard:
         guard.write("f", "old")
+        guard.history()  # Opens all that the store keeps open.
         held = len(os.listdir("/dev/fd"))
         with monkeypatch.context() as patched, pytest.raises(GuardError):
             patched.setattr(syscalls, "flush_data", fail)
