@@ -59,11 +59,12 @@ def trim(journal: Journal, quota: int, days: float, *, keep: int | None = None) 
         if last is None:
             break
         dropped += store.execute("DELETE FROM changes WHERE id <= ? AND id IS NOT ?", (last, keep))
+    # The packs go first: on a full disk, the rest needs the room.
+    journal.drop_unused_packs()
     if dropped:
         store.execute("DELETE FROM reads WHERE time < ?", (cutoff,))
         store.execute("DELETE FROM progress WHERE change NOT IN (SELECT id FROM changes)")
         store.shrink()
-    journal.drop_unused_packs()
     return dropped
 
 
