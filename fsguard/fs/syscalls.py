@@ -148,6 +148,13 @@ def start_flush(fd: int) -> None:
         _libc.sync_file_range(fd, _WHOLE, _WHOLE, _SYNC_FILE_RANGE_WRITE)
 
 
+def uncache(fd: int, size: int) -> None:
+    """Free the memory that caches a file's first `size` bytes, as far as the disk has them."""
+    if sys.platform == "linux" and size > 0:
+        with suppress(OSError):
+            os.posix_fadvise(fd, 0, size, os.POSIX_FADV_DONTNEED)
+
+
 def flush_filesystem(fd: int) -> bool:
     """Flush everything on the filesystem that holds `fd`. False where that cannot be trusted."""
     if sys.platform == "linux":

@@ -17,10 +17,13 @@ from fsguard.staging.steps import Entry
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_PARTS_AHEAD = 4
+# How far writing may run ahead of hashing, so that a pause in one does not stop the other.
+_AHEAD_BYTES = 16 << 20
 
 # Starting writeback this often keeps the disk busy while the next part is hashed.
 _WRITEBACK_BYTES = 8 << 20
+# A longer stream reuses the cache that its start took, and so pushes nothing else out.
+_CACHED_BYTES = 128 << 20
 
 
 class Spool:
@@ -32,25 +35,33 @@ class Spool:
         self.fd = _anonymous_file(near, elsewhere)
         self.close = weakref.finalize(self, os.close, self.fd)
         self._durable = durable
-        self._unsent = 0
+        self._size = self._sent = 0
         self._digest = sha256()
         # Hashing takes as long as writing, and lets go of the interpreter lock meanwhile.
         self._hasher = ThreadPoolExecutor(1, "fsguard-hash")
-        self._hashing: deque[Future[None]] = deque()
+        # Each part is kept until the next takes its place. Freed sooner, its memory would go back
+        # to the kernel, only to be faulted in again.
+        self._hashing: deque[tuple[Future[None], bytes]] = deque()
+        self._kept = 0
 
     def write(self, data: bytes) -> None:
-        if len(self._hashing) == _PARTS_AHEAD:
-            self._hashing.popleft().result()
-        self._hashing.append(self._hasher.submit(self._digest.update, data))
+        self._hashing.append((self._hasher.submit(self._digest.update, data), data))
         syscalls.write_all(self.fd, data)
-        self._unsent += len(data)
-        if self._durable and self._unsent >= _WRITEBACK_BYTES:
+        self._size += len(data)
+        if self._durable and self._size - self._sent >= _WRITEBACK_BYTES:
             syscalls.start_flush(self.fd)
-            self._unsent = 0
+            syscalls.uncache(self.fd, self._size - _CACHED_BYTES)
+            self._sent = self._size
+        self._kept += len(data)
+        while self._kept > _AHEAD_BYTES:
+            hashed, part = self._hashing.popleft()
+            hashed.result()
+            self._kept -= len(part)
 
     def finish(self) -> str:
         """The SHA-256 of all that was written."""
         self._hasher.shutdown()
+        self._hashing.clear()
         return self._digest.hexdigest()
 
     def chunks(self) -> Iterator[bytes]:

@@ -1,11 +1,13 @@
 """Old content is in memory up to a budget, and is read again past it. Both must work alike."""
 
+import os
+
 import pytest
 
 from fsguard import ConflictError, Guard
 from fsguard.fs import syscalls
 from fsguard.fs.reading import CHUNK_BYTES
-from fsguard.staging import draft
+from fsguard.staging import draft, spool
 from tests.trees import build, contents
 
 LARGE = b"x" * (2 * CHUNK_BYTES) + b"one"
@@ -45,3 +47,14 @@ def test_a_save_just_before_the_swap_is_kept(guard, root, monkeypatch, saved):
     with pytest.raises(ConflictError):
         guard.write("written", "small")
     assert (root / "written").read_bytes() == saved
+
+
+def test_a_stream_longer_than_its_buffers_lands_whole(root, monkeypatch):
+    monkeypatch.setattr(spool, "_CACHED_BYTES", CHUNK_BYTES)
+    parts = [os.urandom(size * CHUNK_BYTES) for size in (1, 20, 1, 9, 9)]
+    with Guard(root) as guard:
+        with guard.open("f", "wb") as file:
+            file.writelines(parts)
+        assert (root / "f").read_bytes() == b"".join(parts)
+        guard.undo()  # A conflict, unless the hash is right.
+    assert contents(root) == {}
