@@ -52,10 +52,11 @@ def _attributes_of(fd: int) -> Any:
 
 def apply_metadata(fd: int, wanted: Metadata) -> None:
     """Owner first, as changing it clears set-id bits; mode last, as an ACL rewrites it."""
-    if wanted.owner is not None:
-        status = os.fstat(fd)
-        if (status.st_uid, status.st_gid) != wanted.owner:
-            os.fchown(fd, *wanted.owner)
+    status = os.fstat(fd)
+    has_mode = status.st_mode & 0o7777 == wanted.mode
+    if wanted.owner is not None and (status.st_uid, status.st_gid) != wanted.owner:
+        os.fchown(fd, *wanted.owner)
+        has_mode = False
     if wanted.attributes is not None and (present := read_attributes(fd)) != wanted.attributes:
         held = _attributes_of(fd)
         for name in dict(present).keys() - dict(wanted.attributes).keys():
@@ -63,5 +64,6 @@ def apply_metadata(fd: int, wanted: Metadata) -> None:
         # An ACL can take away the write permission that setting the others needs.
         for name, value in sorted(set(wanted.attributes) - set(present), reverse=True):
             held.set(name, value)
-    if wanted.mode is not None:
+        has_mode = False
+    if wanted.mode is not None and not has_mode:
         os.fchmod(fd, wanted.mode)

@@ -12,11 +12,10 @@ from fsguard.fs import syscalls
 from fsguard.fs.flushing import flush_all
 from fsguard.fs.folders import DESCRIPTOR_BUDGET, NO_SUCH_FOLDER
 from fsguard.fs.metadata import Metadata, apply_metadata
-from fsguard.fs.reading import CHUNK_BYTES
 from fsguard.staging import inplace, swap
 from fsguard.staging.cargo import check_cargo
 from fsguard.staging.draft import Cargo, Progress
-from fsguard.staging.looking import listing, look, read
+from fsguard.staging.looking import listing, look
 from fsguard.staging.rollback import Rollback, Stage, has_landed
 from fsguard.staging.site import Site
 from fsguard.staging.steps import Entry, Step, changed_meanwhile, is_folder, same_content, unchanged
@@ -100,12 +99,9 @@ class Commit:
         if step.before is None and len(self.steps) >= _MANY and self._place(step.path, after):
             return
         self._stages[index] = Stage.STAGED
-        shown = self.folders.roots.display(step.path)
         try:
             spare = self.site.spares.prepare(self.folders, index)
-            staged[index] = swap.stage(
-                self.folders, spare, after, shown, exact=bool(step.before), ahead=self._ahead
-            )
+            staged[index] = swap.stage(self.folders, spare, step, ahead=self._ahead)
         except OSError as error:
             if not inplace.is_needed(step, error):
                 raise
@@ -197,8 +193,8 @@ class Commit:
                 self.folders.release(path)
 
     def _check_parked(self, spare: str, path: str, before: Entry) -> None:
-        found = read(self.folders, spare, CHUNK_BYTES, before) if before.kind == "file" else None
-        if not unchanged(found or look(self.folders, spare), before):
+        found = look(self.folders, spare, seen_as_file=before.kind == "file", like=before)
+        if not unchanged(found, before):
             raise self._conflict(path)
         self._parked.append((spare, before.kind))
 

@@ -15,7 +15,7 @@ from fsguard.fs.paths import StrPath, is_within, join, parent_of
 from fsguard.fs.reading import kind_of, not_a_file
 from fsguard.fs.roots import Roots
 from fsguard.fs.walker import Resolved, checked_text, resolve
-from fsguard.staging.looking import listing, look, read
+from fsguard.staging.looking import listing, look
 from fsguard.staging.steps import FOLDER, Entry, Step, changed_meanwhile, is_folder, unchanged
 
 MAX_ENTRIES = 1_000_000
@@ -153,8 +153,8 @@ class Draft:
         if path not in self.found:
             self.folders.trim()
             keep = _MEMORY_BYTES - self._memory
-            entry = read(self.folders, path, keep) if path == self._latest_file else None
-            entry = self.found[path] = entry or look(self.folders, path, keep)
+            entry = look(self.folders, path, keep, seen_as_file=path == self._latest_file)
+            self.found[path] = entry
             if entry is not None and entry.size <= keep:
                 self._memory += entry.size
         return self.found[path]

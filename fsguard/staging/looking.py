@@ -35,8 +35,20 @@ class LiveFile(NamedTuple):
             os.close(fd)
 
 
-def look(folders: Folders, path: str, keep: int = CHUNK_BYTES) -> Entry | None:
-    """What is at `path`, through no link. A file of up to `keep` bytes is kept in memory."""
+def look(
+    folders: Folders,
+    path: str,
+    keep: int = CHUNK_BYTES,
+    *,
+    seen_as_file: bool = False,
+    like: Entry | None = None,
+) -> Entry | None:
+    """What is at `path`, through no link. A file of up to `keep` bytes is kept in memory.
+
+    One with the bytes of `like` is spared the hashing.
+    """
+    if seen_as_file and (found := _read(folders, path, keep, like)):
+        return found
     for _ in range(_MAX_LOOKS):
         # Opening a device can itself have effects, so the status comes first.
         if (status := folders.status(path)) is None:
@@ -44,7 +56,8 @@ def look(folders: Folders, path: str, keep: int = CHUNK_BYTES) -> Entry | None:
         kind = kind_of(status.st_mode)
         if kind == "special":
             return Entry(kind)
-        if found := _link(folders, path, status) if kind == "link" else read(folders, path, keep):
+        found = _link(folders, path, status) if kind == "link" else _read(folders, path, keep, like)
+        if found:
             return found
     raise changed_meanwhile(folders.roots.display(path))
 
@@ -60,11 +73,8 @@ def _link(folders: Folders, path: str, status: os.stat_result) -> Entry | None:
     return Entry("link", text, 0, Metadata(owner=(status.st_uid, status.st_gid)))
 
 
-def read(folders: Folders, path: str, keep: int, like: Entry | None = None) -> Entry | None:
-    """`look` for what has just been seen as a file or folder. None if it no longer opens as one.
-
-    A file with the bytes of `like` is spared the hashing.
-    """
+def _read(folders: Folders, path: str, keep: int, like: Entry | None) -> Entry | None:
+    """None if it no longer opens as a file or folder."""
     try:
         folder, name = folders.parent(path)
         fd = syscalls.open_at(folder, name)

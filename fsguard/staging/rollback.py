@@ -173,9 +173,7 @@ class Rollback:
         spare = self.site.spares.beside(index) + _RESTORING
         self._discard(spare, step, ours=False)
         try:
-            shown = self.folders.roots.display(step.path)
-            fd = swap.stage(self.folders, spare, before, shown, exact=found is not None)
-            if fd is not None:
+            if (fd := swap.stage(self.folders, spare, step)) is not None:
                 try:
                     syscalls.flush(fd)
                 finally:

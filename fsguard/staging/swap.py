@@ -10,7 +10,7 @@ from fsguard.fs import syscalls
 from fsguard.fs.folders import Folders
 from fsguard.fs.metadata import Metadata, apply_metadata
 from fsguard.staging.looking import content_of
-from fsguard.staging.steps import PLAIN, Entry
+from fsguard.staging.steps import PLAIN, Entry, Step
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _NOT_OURS_TO_SET = syscalls.UNSUPPORTED | {errno.EPERM}
@@ -41,44 +41,51 @@ def write_ahead(folders: Folders, path: str, entry: Entry) -> int | None:
 
 
 def _first_mode(entry: Entry) -> int:
-    """Private until its owner and mode are set. With no mode to set, the umask and ACLs decide."""
-    mode = 0o777 if entry.executable or entry.kind == "folder" else 0o666
-    return mode if entry.metadata.mode is None else mode & 0o700
+    """Private until its owner and mode are set, unless everyone may read it anyway.
 
-
-def stage(
-    folders: Folders, spare: str, entry: Entry, shown: str, *, exact: bool, ahead: int | None = None
-) -> int | None:
-    """Make `entry` at a spare name, and return its descriptor (a link has none).
-
-    Without `exact`, an owner or attribute that this user cannot set is done without: a removed
-    file is better back as ours than not at all. The caller unlinks the name after a failure.
+    With no mode to set, the umask and ACLs decide.
     """
+    most = 0o777 if entry.executable or entry.kind == "folder" else 0o666
+    if (mode := entry.metadata.mode) is None:
+        return most
+    return 0o644 if mode == 0o644 and not entry.metadata.attributes else most & 0o700
+
+
+def stage(folders: Folders, spare: str, step: Step, *, ahead: int | None = None) -> int | None:
+    """Make a step's result at a spare name, and return its descriptor (a link has none).
+
+    The caller unlinks the name after a failure.
+    """
+    entry = step.after
+    assert entry is not None
     folder, name = folders.parent(spare)
     if entry.kind == "link":
         os.symlink(entry.digest, name, dir_fd=folder)
         if entry.metadata.owner is not None:
             syscalls.chown_link(folder, name, entry.metadata.owner)
         return None
+    adopt = getattr(entry.content, "adopt", None)
     if entry.kind == "folder":
         os.mkdir(name, _first_mode(entry), dir_fd=folder)
         fd, empty = syscalls.open_at(folder, name, os.O_RDONLY | os.O_DIRECTORY), False
     elif ahead is not None and syscalls.give_name(ahead, folder, name):
         fd, empty = os.dup(ahead), False
-    elif (adopted := _adopt(entry, folder, name)) is not None:
+    elif adopt and not entry.executable and (adopted := adopt(entry, folder, name)) is not None:
         fd, empty = adopted, False
     else:
         fd, empty = syscalls.open_at(folder, name, _NEW_FILE, _first_mode(entry)), True
     try:
         if entry.metadata.mode is None:
             _require_usable(fd, entry.kind)
-        if empty:
-            for chunk in content_of(entry, shown):
+        if empty and isinstance(entry.content, bytes):
+            syscalls.write_all(fd, entry.content)
+        elif empty:
+            for chunk in content_of(entry, folders.roots.display(step.path)):
                 syscalls.write_all(fd, chunk)
         if entry.modified is not None:
             os.utime(fd, ns=(entry.modified, entry.modified))
         if entry.metadata is not PLAIN:
-            _set_metadata(fd, entry.metadata, exact)
+            _set_metadata(fd, entry.metadata, exact=step.before is not None)
     except BaseException:
         os.close(fd)
         raise
@@ -92,12 +99,9 @@ def _require_usable(fd: int, kind: str) -> None:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
-def _adopt(entry: Entry, folder: int, name: str) -> int | None:
-    adopt = getattr(entry.content, "adopt", None)
-    return None if adopt is None or entry.executable else adopt(entry, folder, name)
-
-
-def _set_metadata(fd: int, metadata: Metadata, exact: bool) -> None:
+def _set_metadata(fd: int, metadata: Metadata, *, exact: bool) -> None:
+    """Unless `exact`, do without what this user cannot set: a removed file is better back as ours
+    than not at all."""
     try:
         apply_metadata(fd, metadata)
     except OSError as error:
