@@ -26,6 +26,7 @@ else:
     _rename = getattr(_libc, "renameat2", None)
     _NO_REPLACE, _EXCHANGE = 1, 2
 
+_NO_ATIME = getattr(os, "O_NOATIME", os.O_RDONLY)
 _SYNC_FILE_RANGE_WRITE = 2
 _WHOLE = ctypes.c_int64(0)
 _FS_IOC_GETVERSION = 0x80087601
@@ -38,6 +39,14 @@ _HONOURS_SYNCFS = (0xEF53, 0x58465342, 0x9123683E, 0x01021994)
 def open_at(folder: int, name: str, flags: int = os.O_RDONLY, mode: int = 0o600) -> int:
     """Open one slash-free name, never through a link."""
     return os.open(name, flags | SAFE_FLAGS, mode, dir_fd=folder)
+
+
+def open_unnoticed(folder: int, name: str) -> int:
+    """`open_at` for a look of fsguard's own, which leaves the access time alone where it may."""
+    try:
+        return os.open(name, _NO_ATIME | SAFE_FLAGS, dir_fd=folder)
+    except PermissionError:
+        return open_at(folder, name)
 
 
 def open_unnamed(folder: int, mode: int) -> int | None:

@@ -221,8 +221,10 @@ class Changes:
 
 def _as_new(after: Entry) -> Entry:
     """With no attributes of its own, it gets those that the workspace gives anything new."""
-    kind, digest, size, (mode, _, attributes), *rest = after
-    return Entry._make((kind, digest, size, Metadata(mode), *rest)) if attributes == () else after
+    kind, digest, size, (mode, _, attributes), content, links, executable, modified = after
+    if attributes != ():
+        return after
+    return Entry(kind, digest, size, Metadata(mode), content, links, executable, modified)
 
 
 def _in_place_of(before: Entry, after: Entry) -> Entry:

@@ -14,6 +14,7 @@ from typing import Self
 from fsguard.errors import GuardError
 from fsguard.fs import syscalls
 from fsguard.sandbox.census import Census, Listing
+from fsguard.sandbox.clearing import remove_tree
 from fsguard.store.database import Store
 from fsguard.store.files import make_private
 
@@ -80,11 +81,11 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         try:
             # What is left is the next sweep's, and no reason to report a landed change as failed.
-            with suppress(OSError):
+            with suppress(OSError, RuntimeError):
                 if not self.is_kept:
                     with suppress(FileNotFoundError):
                         os.unlink(_KEPT, dir_fd=self._fd)
-                _remove_tree(self.scratch if self.is_kept else self.path)
+                remove_tree(self.scratch if self.is_kept else self.path)
         finally:
             os.close(self._fd)
 
@@ -150,37 +151,3 @@ def _alone(store: Store) -> Iterator[int]:
         yield fd
     finally:
         os.close(fd)
-
-
-def _remove_tree(path: str) -> None:
-    """Unlike `shutil.rmtree`, at any depth, and through folders that a command has locked."""
-    os.chmod(path, 0o700)
-    fd = os.open(path, _FOLDER | syscalls.SAFE_FLAGS)
-    try:
-        levels = [(os.fstat(fd), _remove_files(fd))]
-        while len(levels) > 1 or levels[0][1]:
-            name = levels[-1][1][-1] if levels[-1][1] else ".."
-            if name != ".." and os.lstat(name, dir_fd=fd).st_mode & 0o700 != 0o700:
-                os.chmod(name, 0o700, dir_fd=fd, follow_symlinks=False)
-            fd, previous = syscalls.open_at(fd, name, _FOLDER), fd
-            os.close(previous)
-            if name != "..":
-                levels.append((os.fstat(fd), _remove_files(fd)))
-                continue
-            levels.pop()
-            if not os.path.samestat(os.fstat(fd), levels[-1][0]):
-                return  # It was moved meanwhile, and this may be outside.
-            os.rmdir(levels[-1][1].pop(), dir_fd=fd)
-    finally:
-        os.close(fd)
-    os.rmdir(path)
-
-
-def _remove_files(fd: int) -> list[str]:
-    """Returns the folders that are left."""
-    with os.scandir(fd) as entries:
-        found = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
-    for name, is_folder in found:
-        if not is_folder:
-            os.unlink(name, dir_fd=fd)
-    return [name for name, is_folder in found if is_folder]

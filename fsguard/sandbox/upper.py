@@ -120,7 +120,7 @@ class Upper:
             self._modes[path] = mode
             os.chmod(name, mode | needed, dir_fd=folder, follow_symlinks=False)
         mode = self._modes.get(path, mode)
-        fd = syscalls.open_at(folder, name)
+        fd = syscalls.open_unnoticed(folder, name)
         try:
             names = os.listxattr(fd)
             attributes = _attributes(fd, names) if names else ()

@@ -77,7 +77,7 @@ def _read(folders: Folders, path: str, keep: int, like: Entry | None) -> Entry |
     """None if it no longer opens as a file or folder."""
     try:
         folder, name = folders.parent(path)
-        fd = syscalls.open_at(folder, name)
+        fd = syscalls.open_unnoticed(folder, name)
     except OSError as error:
         if error.errno not in _REPLACED:
             raise

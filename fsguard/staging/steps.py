@@ -113,22 +113,21 @@ def rounds(steps: Sequence[Step]) -> list[range]:
     for index, step in enumerate(steps):
         # Nothing may happen below a folder in the round in which it is moved or its mode is set.
         seals = step.origin is not None or (is_folder(step.before) and is_folder(step.after))
-        if any(
-            end in touched
-            or (seals and end in above)
-            or (sealed and not sealed.isdisjoint(ancestors(end)))
-            for end in step.ends
+        ends = step.ends
+        if (
+            not touched.isdisjoint(ends)
+            or (seals and not above.isdisjoint(ends))
+            or (sealed and not all(sealed.isdisjoint(ancestors(end)) for end in ends))
         ):
             starts.append(index)
             touched, above, sealed = set(), set(), set()
-        for end in step.ends:
+        for end in ends:
             touched.add(end)
-            for folder in ancestors(end):
-                if folder in above:
-                    break
+            folder = end
+            while (folder := parent_of(folder)) not in above:
                 above.add(folder)
         if seals:
-            sealed.update(step.ends)
+            sealed.update(ends)
     return list(map(range, starts, [*starts[1:], len(steps)]))
 
 

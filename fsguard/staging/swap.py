@@ -64,16 +64,7 @@ def stage(folders: Folders, spare: str, step: Step, *, ahead: int | None = None)
         if entry.metadata.owner is not None:
             syscalls.chown_link(folder, name, entry.metadata.owner)
         return None
-    adopt = getattr(entry.content, "adopt", None)
-    if entry.kind == "folder":
-        os.mkdir(name, _first_mode(entry), dir_fd=folder)
-        fd, empty = syscalls.open_at(folder, name, os.O_RDONLY | os.O_DIRECTORY), False
-    elif ahead is not None and syscalls.give_name(ahead, folder, name):
-        fd, empty = os.dup(ahead), False
-    elif adopt and not entry.executable and (adopted := adopt(entry, folder, name)) is not None:
-        fd, empty = adopted, False
-    else:
-        fd, empty = syscalls.open_at(folder, name, _NEW_FILE, _first_mode(entry)), True
+    fd, empty = _make(entry, folder, name, ahead)
     try:
         if entry.metadata.mode is None:
             _require_usable(fd, entry.kind)
@@ -90,6 +81,19 @@ def stage(folders: Folders, spare: str, step: Step, *, ahead: int | None = None)
         os.close(fd)
         raise
     return fd
+
+
+def _make(entry: Entry, folder: int, name: str, ahead: int | None) -> tuple[int, bool]:
+    """A descriptor for a new file or folder, and whether its content is yet to be written."""
+    if entry.kind == "folder":
+        os.mkdir(name, _first_mode(entry), dir_fd=folder)
+        return syscalls.open_at(folder, name, os.O_RDONLY | os.O_DIRECTORY), False
+    if ahead is not None and syscalls.give_name(ahead, folder, name):
+        return os.dup(ahead), False
+    adopt = None if entry.executable else getattr(entry.content, "adopt", None)
+    if adopt and (adopted := adopt(entry, folder, name)) is not None:
+        return adopted, False
+    return syscalls.open_at(folder, name, _NEW_FILE, _first_mode(entry)), True
 
 
 def _require_usable(fd: int, kind: str) -> None:

@@ -272,3 +272,12 @@ def test_chmod_keeps_the_modification_time(guard, root):
     guard.chmod("f", 0o755)
     guard.undo()
     assert (root / "f").stat().st_mtime == 1000
+
+
+@pytest.mark.skipif(not hasattr(os, "O_NOATIME"), reason="Linux alone can read unnoticed")
+def test_a_refused_edit_leaves_the_access_time(guard, root):
+    build(root, {"f": "old"})
+    os.utime(root / "f", (1, 2))
+    with pytest.raises(EditError):
+        guard.edit("f", "missing", "new")
+    assert (root / "f").stat().st_atime == 1
