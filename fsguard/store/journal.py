@@ -125,7 +125,7 @@ class Journal:
         return rows[0] if rows else None
 
     def plan(self, row: Row) -> str:
-        for (plan,) in self.store.query("SELECT plan FROM changes WHERE id = ?", (row.id,)):
+        for (plan,) in self._query("SELECT plan FROM changes WHERE id = ?", (row.id,)):
             return str(plan)
         raise StoreError(
             f"Change {row.id} has just expired.",
@@ -136,7 +136,7 @@ class Journal:
     def pack(self, row: Row) -> Pack:
         if row.spilled:
             return pack_path(self.store, row.token)
-        rows = self.store.query("SELECT CAST(pack AS BLOB) FROM changes WHERE id = ?", (row.id,))
+        rows = self._query("SELECT CAST(pack AS BLOB) FROM changes WHERE id = ?", (row.id,))
         return bytes(rows[0][0]) if rows else b""
 
     def last_id(self) -> int:
