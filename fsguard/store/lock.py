@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from fsguard.errors import StoreError
 from fsguard.fs import syscalls
-from fsguard.store.database import Store
+from fsguard.store.database import Store, closed_error
 from fsguard.store.files import open_private
 from fsguard.store.forks import prepare_for_forks
 
@@ -50,6 +50,7 @@ class WorkspaceLock:
         self._mutex = threading.Lock()
         self._fd = -1
         self._holder = 0
+        self._closed = False
         self.mark = Mark()
         prepare_for_forks(self)
 
@@ -59,6 +60,8 @@ class WorkspaceLock:
         try:
             self._holder = threading.get_ident()
             if self._fd < 0:
+                if self._closed:
+                    raise closed_error()
                 self._fd = open_private(self._store.file("lock"), os.O_RDWR)
             fcntl.flock(self._fd, fcntl.LOCK_EX)
             if not os.fstat(self._fd).st_nlink:
@@ -116,7 +119,9 @@ class WorkspaceLock:
             self._close()
 
     def close(self) -> None:
+        """Waits for its holder, and admits no other, so that what it guards can be closed too."""
         with self._mutex:
+            self._closed = True
             self._close()
 
     def _close(self) -> None:

@@ -116,6 +116,7 @@ def test_closing_waits_for_calls_and_then_refuses_them(root, tmp_path):
             while True:
                 assert guard.read_text("f") == "inside"
                 guard.write("g", "x")
+                assert guard.history(1)
         except fsguard.GuardError as error:
             return error.code
 

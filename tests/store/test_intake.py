@@ -16,6 +16,7 @@ from fsguard import Guard, GuardError
 from fsguard.fs import syscalls
 from fsguard.staging.commit import Commit
 from fsguard.store import intake, rows
+from fsguard.store.journal import Journal
 from tests.mounts import run_with_mounts
 
 LAP = intake.CAPACITY // 4096
@@ -207,3 +208,12 @@ def test_on_a_full_disk_reads_go_on_and_gc_makes_room(root):
             assert int(guard.read_text("f")) == n - 2
     """
     run_with_mounts(script, root)
+
+
+def test_a_closed_journal_opens_nothing_again(root):
+    with Guard(root) as guard:
+        guard.write("f", "1")
+        journal = Journal(guard.gate.store)
+        journal.close()
+        with pytest.raises(GuardError, match="closed"):
+            journal.newest()
