@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from fsguard.errors import StoreError
@@ -44,25 +46,38 @@ def _local(name: str) -> str:
 
 
 def encode(plan: Plan, offsets: Offsets, roots: Roots) -> str:
-    def show(path: str) -> str:
-        return _portable(roots.display(path))
+    """Spliced from parts, since the general encoder takes three times as long over entries."""
+    steps, flips, extra_roots, copies = plan
+    texts = []
+    for path, before, after, origin in steps:
+        entries = f"{_entry_text(before, offsets)},{_entry_text(after, offsets)}"
+        source = _quoted(roots.display(origin)) if origin else "null"
+        texts.append(f"[{_quoted(roots.display(path))},{entries},{source}]")
+    rest = "[],[],[]"
+    if flips or extra_roots or copies:
+        shown = [[_portable(roots.display(end)) for end in ends] for ends in copies]
+        rest = _encode_json((flips, list(map(_portable, extra_roots)), shown))[1:-1]
+    return f"[[{','.join(texts)}],{rest}]"
 
-    steps = [
-        (show(path), _flat(before, offsets), _flat(after, offsets), origin and show(origin))
-        for path, before, after, origin in plan.steps
-    ]
-    copies = [(show(source), show(path)) for source, path in plan.copies]
-    return _encode_json((steps, plan.flips, list(map(_portable, plan.roots)), copies))
 
-
-def _flat(entry: Entry | None, offsets: Offsets) -> tuple[object, ...] | None:
+def _entry_text(entry: Entry | None, offsets: Offsets) -> str:
     if entry is None:
-        return None
-    mode, owner, attributes = entry.metadata
+        return "null"
+    kind, digest, size, metadata, _, _, executable, modified = entry
+    offset = offsets.get(digest, "null") if kind == "file" else "null"
+    rest = f"{_metadata_text(metadata, executable)},{'null' if modified is None else modified}"
+    return f'["{kind}",{_quoted(digest)},{size},{offset},{rest}]'
+
+
+@lru_cache(maxsize=16)
+def _metadata_text(metadata: Metadata, executable: bool) -> str:
+    mode, owner, attributes = metadata
     named = attributes and [(name, value.hex()) for name, value in attributes]
-    offset = offsets.get(entry.digest) if entry.kind == "file" else None
-    kind, digest, size, _, _, _, executable, modified = entry
-    return (kind, _portable(digest), size, offset, mode, owner, named, executable, modified)
+    return _encode_json((mode, owner, named, executable))[1:-1]
+
+
+def _quoted(name: str) -> str:
+    return encode_basestring_ascii(name if name.isascii() else _portable(name))
 
 
 def decode(text: str | bytes, pack: Pack, roots: Roots) -> Plan:
