@@ -65,8 +65,9 @@ def rows(scratch):
     ours, theirs = repository(scratch / "ours"), repository(scratch / "theirs")
     with fsguard.Guard(ours) as guard:
         yield from flushed(guard, theirs, scratch)
+        yield from unflushed(ours, theirs)
+        # Last, as ext4 makes files slowly just after many were deleted.
         yield from hundred_files(guard, theirs)
-    yield from unflushed(ours, theirs)
 
 
 def flushed(guard, theirs, scratch):
