@@ -56,9 +56,9 @@ class Operations(ABC, Generic[Result]):
         expect: str | None = None,
     ) -> Result:
         """Create or overwrite a file. Text is UTF-8, unless the old file has a byte order mark."""
-        require(_CONTENT, data=data)
-        require(OPTIONAL_TEXT, encoding=encoding, expect=expect)
-        content = data if isinstance(data, str) else file_entry(bytes(data))
+        if encoding is not None or expect is not None:
+            require(OPTIONAL_TEXT, encoding=encoding, expect=expect)
+        content = data if isinstance(data, str) else _as_entry(data)
         return self._change("write", lambda d: edits.write(d, path, content, encoding, expect))
 
     def edit(
@@ -251,3 +251,8 @@ class Operations(ABC, Generic[Result]):
 
         real: str = self._look(path, vet)
         return Writer(pipeline.roots.display(real), lambda: self._look(path, make_spool), land)
+
+
+def _as_entry(data: bytes) -> Entry:
+    require(_CONTENT, data=data)
+    return file_entry(bytes(data))

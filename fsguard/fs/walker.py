@@ -68,7 +68,7 @@ def resolve(roots: Roots, path: StrPath, probe: Probe, *, follow: bool = True) -
 def checked_text(path: StrPath) -> str:
     """A path or a link's text as a string, if the kernel could take it."""
     try:
-        text = os.fsdecode(path)
+        text = path if isinstance(path, str) else os.fsdecode(path)
         raw = os.fsencode(text)
     except (TypeError, UnicodeError) as error:
         raise _bad_path(repr(path), "is not text that can name a file") from error

@@ -101,7 +101,8 @@ def _first_git_dir(folders: Folders, path: str, end: int, clear: set[str]) -> Su
 
     `clear` gathers the folders that have no `HEAD` in or above them.
     """
-    last = known = path.rfind("/")
+    last = path.rfind("/")
+    known = last if clear else -1
     while known >= end and path[:known] not in clear:
         known = path.rfind("/", 0, known)
     if known >= end:

@@ -170,7 +170,7 @@ class Rollback:
     def _restore(self, index: int, found: Entry | None, before: Entry) -> None:
         """Bring the old content back from its snapshot, as the parked file is gone."""
         step = Step(self.site.steps[index].path, found, before)
-        spare = self.site.spares.beside(index) + _RESTORING
+        spare = self.site.spares.path(index, beside=True) + _RESTORING
         self._discard(spare, step, ours=False)
         try:
             if (fd := swap.stage(self.folders, spare, step)) is not None:
@@ -202,7 +202,7 @@ class Rollback:
             self.folders.close()
 
     def _spares_of(self, index: int) -> tuple[str, str]:
-        return self.site.spares.path(index), self.site.spares.beside(index) + _RESTORING
+        return self.site.spares.path(index), self.site.spares.path(index, beside=True) + _RESTORING
 
     def _discard(self, spare: str, step: Step, *, ours: bool) -> None:
         """Unlink a spare name, first storing what it holds unless that is the change's own."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
 from fsguard.fs.paths import ancestors, join, parent_of
-from fsguard.staging.steps import Step, is_folder
+from fsguard.staging.steps import Step
 
 PREFIX = ".fsguard-"
 
@@ -22,18 +22,18 @@ class Spares:
     def __init__(self, token: str, steps: Sequence[Step]) -> None:
         self._name = PREFIX + token
         self._steps = steps
-        self._unstable = {
-            end for s in steps if is_folder(s.before) or is_folder(s.after) for end in s.ends
-        }
+        self._unstable: set[str] = set()
+        for step in steps:
+            _, before, after, _ = step
+            if (before and before.kind == "folder") or (after and after.kind == "folder"):
+                self._unstable.update(step.ends)
         self._shelves: dict[str, str | None] = {}
 
-    def path(self, index: int) -> str:
+    def path(self, index: int, *, beside: bool = False) -> str:
         step = self._steps[index]
-        shelf = self._shelf(step) if self._unstable else None
-        return f"{shelf}/{index}" if shelf else self.beside(index)
-
-    def beside(self, index: int) -> str:
-        return f"{self._steps[index].path.rpartition('/')[0]}/{self._name}-{index}"
+        if self._unstable and not beside and (shelf := self._shelf(step)):
+            return f"{shelf}/{index}"
+        return f"{step.path.rpartition('/')[0]}/{self._name}-{index}"
 
     def _shelf(self, step: Step) -> str | None:
         if step.before is None:
