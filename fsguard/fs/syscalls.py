@@ -13,6 +13,9 @@ from contextlib import suppress
 # O_NONBLOCK keeps a planted FIFO from hanging the open; O_NOCTTY does the like for a terminal.
 SAFE_FLAGS = os.O_NOFOLLOW | os.O_CLOEXEC | os.O_NONBLOCK | os.O_NOCTTY
 
+# Only a file's owner may ask for this. Setting the access time costs more than a small read.
+NO_ATIME = getattr(os, "O_NOATIME", 0)
+
 # What a kernel or filesystem answers to a flag or call that it lacks.
 UNSUPPORTED = frozenset({errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
 
@@ -26,7 +29,6 @@ else:
     _rename = getattr(_libc, "renameat2", None)
     _NO_REPLACE, _EXCHANGE = 1, 2
 
-_NO_ATIME = getattr(os, "O_NOATIME", os.O_RDONLY)
 _SYNC_FILE_RANGE_WRITE = 2
 _WHOLE = ctypes.c_int64(0)
 _FS_IOC_GETVERSION = 0x80087601
@@ -44,7 +46,7 @@ def open_at(folder: int, name: str, flags: int = os.O_RDONLY, mode: int = 0o600)
 def open_unnoticed(folder: int, name: str) -> int:
     """`open_at` for a look of fsguard's own, which leaves the access time alone where it may."""
     try:
-        return os.open(name, _NO_ATIME | SAFE_FLAGS, dir_fd=folder)
+        return os.open(name, NO_ATIME | SAFE_FLAGS, dir_fd=folder)
     except PermissionError:
         return open_at(folder, name)
 

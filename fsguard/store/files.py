@@ -19,7 +19,7 @@ def make_private(folder: str) -> None:
 
 def open_private(path: str, flags: int) -> int:
     """Open a file, which is made if it is missing."""
-    fd = os.open(path, flags | os.O_CREAT | syscalls.SAFE_FLAGS, 0o600)
+    fd = os.open(path, flags | os.O_CREAT | syscalls.NO_ATIME | syscalls.SAFE_FLAGS, 0o600)
     try:
         os.fchmod(fd, 0o600)
     except BaseException:
