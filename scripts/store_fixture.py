@@ -53,6 +53,7 @@ with fsguard.Guard(app) as guard:
         with suppress(fsguard.ApprovalRequiredError):
             guard.write(name, "asked\n")
     requests.answer(store, requests.listing(store)[0].id, "approved")
+    guard.write("waiting-é", "still in the intake\n")
 
 with tarfile.open(ARCHIVE, "x:xz") as archive:
     archive.add(app, "app")

@@ -29,11 +29,13 @@ SCRIPT = """
 
     with fsguard.Guard(".") as guard:
         actions = [change.action for change in guard.history()]
-        assert actions == ["undo", "write", "write", "transaction", "write", "edit"]
+        assert actions == ["write", "undo", "write", "write", "transaction", "write", "edit"]
         assert "-echo one\\n+echo two\\n" in guard.diff(1)
         assert len(decisions.search(guard.gate.store)) >= 8
         assert guard.gate.authorize("Bash", {"command": "make test"}).source == "project"
+        assert "+still in the intake\\n" in guard.diff()
         guard.redo()
+        guard.undo(7)
         assert guard.read_text("é/undone") == "again\\n"
         guard.write("AGENTS.md", "asked\\n")
         guard.write(".claude/skills/x.md", "granted")
