@@ -68,7 +68,7 @@ def open_unnamed(folder: int, mode: int) -> int | None:
 def give_name(fd: int, folder: int, name: str) -> bool:
     """Link a file from `open_unnamed`. False if that fails, as it can without /proc."""
     # Before Linux 6.10, this way needs a privilege.
-    if _libc.linkat(fd, b"", folder, _encode(name), _AT_EMPTY_PATH) == 0:
+    if sys.platform == "linux" and not _libc.linkat(fd, b"", folder, _encode(name), _AT_EMPTY_PATH):
         return True
     try:
         os.link(f"/proc/self/fd/{fd}", name, dst_dir_fd=folder)
