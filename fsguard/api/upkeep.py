@@ -40,7 +40,7 @@ def purge(pipeline: Pipeline, draft: Draft, path: StrPath) -> int:
                 with requests.lent_change(store, request.id) as change:
                     if holds_any(change, digests):
                         requests.erase(store, request.id)
-        runs.sweep(store, most=0)  # Any command's kept work may hold a copy.
+        runs.erase_all(store)  # Any command's kept work may hold a copy.
         purge_baseline(store, names)
         host_calls.purge(store, pipeline.roots, names)
         pipeline.ledger.journal.scrub()

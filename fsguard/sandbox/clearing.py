@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from functools import partial
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Thread
 
 from fsguard.fs import syscalls
 
@@ -52,8 +54,28 @@ def _clear(fd: int, alone: bool) -> list[str]:
     folders = [name for name, is_folder in found if is_folder]
     if alone or len(folders) < _MANY_FOLDERS:
         return folders
-    from concurrent.futures import ThreadPoolExecutor
+    _share_out(fd, iter(folders))
+    return _clear(fd, alone=True)
 
-    with ThreadPoolExecutor(_THREADS, "fsguard-clear") as pool:
-        list(pool.map(partial(remove_tree, above=fd, alone=True), folders))
-    return []
+
+def _share_out(fd: int, folders: Iterator[str]) -> None:
+    """Whatever the threads cannot do, or all if none can start, the caller meets again."""
+
+    # Each has a descriptor of its own, as an interrupt can make the caller close `fd` under it.
+    def work(own: int) -> None:
+        with suppress(OSError):
+            for name in folders:
+                remove_tree(name, own, alone=True)
+        os.close(own)
+
+    threads = []
+    for _ in range(_THREADS):
+        thread = Thread(target=work, args=(own := os.dup(fd),), name="fsguard-clear")
+        try:
+            thread.start()
+        except RuntimeError:
+            os.close(own)
+            break
+        threads.append(thread)
+    for thread in threads:
+        thread.join()

@@ -8,7 +8,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 from fsguard.errors import GuardError
@@ -81,13 +81,17 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         try:
             # What is left is the next sweep's, and no reason to report a landed change as failed.
-            with suppress(OSError, RuntimeError):
-                if not self.is_kept:
-                    with suppress(FileNotFoundError):
-                        os.unlink(_KEPT, dir_fd=self._fd)
-                remove_tree(self.scratch if self.is_kept else self.path)
+            with suppress(OSError):
+                self.clear()
         finally:
             os.close(self._fd)
+
+    def clear(self) -> None:
+        """Remove all that is not to be kept."""
+        if not self.is_kept:
+            with suppress(FileNotFoundError):
+                os.unlink(_KEPT, dir_fd=self._fd)
+        remove_tree(self.scratch if self.is_kept else self.path)
 
     def upper(self, index: int) -> str:
         return f"{self.path}/upper{index}"
@@ -128,17 +132,28 @@ class RunFolder:
         return time.time() - note.st_mtime if note else float("inf")
 
 
-def sweep(store: Store, *, most: int = MAX_KEPT) -> None:
-    """Remove what killed processes left, and all kept work but the `most` recent."""
-    idle: list[tuple[float, RunFolder]] = []
+def sweep(store: Store) -> None:
+    """Remove what killed processes left, and all kept work but the most recent."""
+    idle = [(run.seconds_kept(), run) for run in _idle(store)]
+    for place, (age, run) in enumerate(sorted(idle, key=lambda found: found[0])):
+        with run:
+            run.is_kept = place < MAX_KEPT and age < KEPT_SECONDS
+
+
+def erase_all(store: Store) -> None:
+    """Remove the work of every command that has ended, or raise."""
+    with store.failing(), ExitStack() as held:
+        for run in list(map(held.enter_context, _idle(store))):
+            run.clear()
+
+
+def _idle(store: Store) -> list[RunFolder]:
+    idle = []
     with _alone(store) as runs:
         for id in os.listdir(runs):
             with suppress(OSError):
-                run = RunFolder(store, id)
-                idle.append((run.seconds_kept(), run))
-    for place, (age, run) in enumerate(sorted(idle, key=lambda found: found[0])):
-        with run:
-            run.is_kept = place < most and age < KEPT_SECONDS
+                idle.append(RunFolder(store, id))
+    return idle
 
 
 @contextmanager
