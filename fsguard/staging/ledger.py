@@ -101,7 +101,7 @@ class Ledger:
         )
         record = Record(row, _from_pack(plan, pack, layout.offsets), rounds(plan.steps))
         if plan.flips or len(record.rounds) > 1:
-            self.journal.file_waiting()
+            self.journal.empty_intake()  # The rows to flip may wait there.
             with self.store.transaction():
                 self.journal.insert(row, text, pack)
                 self.journal.flip_undone(plan.flips)
@@ -114,7 +114,10 @@ class Ledger:
         return max(self.last_id, self.lock.mark.settled) + 1
 
     def load(self, row: Row) -> Record:
-        plan = plans.decode(self.journal.plan(row), self.journal.pack(row), self.roots)
+        return self.decode(row, self.journal.plan(row), self.journal.pack(row))
+
+    def decode(self, row: Row, text: str, pack: Pack) -> Record:
+        plan = plans.decode(text, pack, self.roots)
         return Record(row, plan, rounds(plan.steps))
 
     def set_progress(self, record: Record, reach: int, rewriting: int | None = None) -> None:
@@ -131,9 +134,9 @@ class Ledger:
     def withdraw(self, record: Record, note: str) -> None:
         """Strike out a change that was taken back. With a note, its snapshots stay."""
         if note:
-            self.journal.file_waiting()
-        elif self.journal.retract(record.row, flush=self.durable):
-            return
+            self.journal.empty_intake()
+        else:
+            self.journal.retract(record.row, flush=self.durable)
         with self.store.transaction(flush=self.durable):
             self.journal.flip_undone(-flip for flip in record.plan.flips)
             if note:

@@ -19,8 +19,8 @@ def recover(ledger: Ledger) -> str:
     journal, mark = ledger.journal, ledger.lock.mark
     # The first mark is flushed before any change, so one that is missing hides no crash.
     unmarked = mark.settled < 0
-    row = None if unmarked or mark.settled >= ledger.last_id else journal.unsettled(mark.settled)
-    report = "" if row is None else _recover_change(ledger, ledger.load(row))
+    stored = None if unmarked else journal.unsettled(mark.settled)
+    report = "" if stored is None else _recover_change(ledger, ledger.decode(*stored))
     journal.drop_unused_packs()
     used = retention.measure(ledger.store)
     ledger.lock.set(False, max(ledger.last_id, mark.settled), used, flush=unmarked)

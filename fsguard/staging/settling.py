@@ -6,6 +6,8 @@ import sys
 
 from fsguard.staging.ledger import Ledger
 
+_LOST = "A power cut or damage to the store has lost the latest changes from the history."
+
 
 def settle(ledger: Ledger) -> str:
     """Deal with what a dead process left, and say so. The caller holds the lock."""
@@ -16,6 +18,8 @@ def settle(ledger: Ledger) -> str:
         return ""
     from fsguard.staging.recovery import recover
 
-    if report := recover(ledger):
+    # A busy mark may be ahead of the intake because its holder died while emptying it.
+    lost = _LOST if mark.intake[0] < marked_end[0] and not mark.busy else ""
+    if report := f"{lost} {recover(ledger)}".strip():
         print(f"fsguard: {report}", file=sys.stderr)
     return report

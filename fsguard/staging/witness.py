@@ -49,5 +49,5 @@ def record(ledger: Ledger, action: str, plan: Plan, draft: Draft, *, approved: b
 def _settled_id(ledger: Ledger) -> int:
     """Mark an id as settled before its row exists, or recovery might roll that change back."""
     change = ledger.next_id()
-    ledger.lock.set(False, change, ledger.lock.mark.used, flush=True)
+    ledger.lock.set(True, change, ledger.lock.mark.used, flush=True)
     return change

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Iterator
 from zlib import crc32
 
 from fsguard.fs import syscalls
@@ -35,40 +36,40 @@ class Intake:
         self._mark = lock.mark
         self._fd = -1
 
-    def append(self, record: bytes) -> bool:
-        """False if there is no room. The lock file learns the new end when the change settles."""
-        offset, checksum = self._mark.intake
+    def append(self, record: bytes) -> Position | None:
+        """Where it went, or None if there is no room. The mark is written as the change settles."""
+        offset, checksum = place = self._mark.intake
         if (end := _after(offset, len(record))) > CAPACITY:
-            return False
+            return None
         checksum = crc32(record, checksum)
         self._write(_HEADER.pack(len(record), checksum) + record, offset)
         self._mark.intake = end, checksum
-        return True
+        return place
 
-    def read(self) -> list[bytes]:
-        """The whole records, whatever the mark says, which is then pointed at their end."""
-        records = []
-        offset, last = START
+    def read(self) -> Iterator[tuple[Position, bytes, Position]]:
+        """Each whole record between its start and its end, whatever the mark says."""
+        start = offset, last = START
         with self._store.failing():
             while len(header := os.pread(self._open(), _HEADER.size, offset)) == _HEADER.size:
                 size, checksum = _HEADER.unpack(header)
                 record = os.pread(self._fd, min(size, CAPACITY), offset + _HEADER.size)
                 if not record or crc32(record, last) != checksum:
-                    break
-                records.append(record)
-                offset, last = _after(offset, size), checksum
-        self._mark.intake = offset, last
-        return records
+                    return
+                end = offset, last = _after(offset, size), checksum
+                yield start, record, end
+                start = end
 
     def cut(self, at: Position, *, flush: bool) -> None:
         """Drop the records from `at` on."""
-        # In the other order, a kill could leave the mark beyond a gap, where no record is found.
         mark = self._mark
-        mark.intake = at
-        self._lock.set(mark.busy, mark.settled, mark.used)
+        busy = mark.busy
+        # If this is cut short, the next holder must look for the end, and not trust the mark.
+        self._lock.set(True, mark.settled, mark.used)
         self._write(bytes(_HEADER.size), at[0])
+        mark.intake = at
         if flush:
             self.flush()
+        self._lock.set(busy, mark.settled, mark.used)
 
     def flush(self, *, wait: bool = True) -> None:
         try:

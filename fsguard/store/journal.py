@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from fsguard.errors import StoreError
@@ -13,7 +14,15 @@ from fsguard.store.database import Store
 from fsguard.store.intake import CAPACITY, START, Intake
 from fsguard.store.lock import Position, WorkspaceLock
 from fsguard.store.packs import Pack, pack_path
-from fsguard.store.rows import SHORT_COLUMNS, Row, from_columns, from_record, to_columns, to_record
+from fsguard.store.rows import (
+    SHORT_COLUMNS,
+    Row,
+    Waiting,
+    from_columns,
+    from_record,
+    to_columns,
+    to_record,
+)
 
 # Actions that are not a caller's own work, so that a bare `undo` passes over them.
 UNDO, REDO, RESCUE, INTERRUPTED = "undo", "redo", "rescue", "interrupted"
@@ -22,16 +31,19 @@ _IS_WORK = f"action NOT IN {OWN_ACTIONS}"
 # The progress of a change that was taken back must not pass for a later one's.
 _LAST_IDS = "SELECT (SELECT max(id) FROM changes), (SELECT max(change) FROM progress)"
 _OLDEST = "SELECT time FROM changes ORDER BY id LIMIT 1"
+_UNSETTLED = f"""SELECT {SHORT_COLUMNS}, plan, CAST(pack AS BLOB) FROM changes
+                 WHERE id > ? AND action != '{RESCUE}' ORDER BY id DESC LIMIT 1"""
 _INTO_CHANGES = "INTO changes VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
 
 # A larger row would gain too little from a batch to be worth writing twice.
-_SMALL_ROW_BYTES = CAPACITY // 8
+_SMALL_BYTES = CAPACITY // 8
 
 
 class Journal:
     """Small changes wait in the intake until it is full, or until somebody looks for a row.
 
-    Approved ones never wait, so whoever wants only those may query the table directly.
+    A look takes the lock for that, unless this thread holds it through this journal. What changes
+    a row reaches only the table. Approved changes never wait, so SQL alone finds all of those.
     """
 
     def __init__(self, store: Store) -> None:
@@ -39,7 +51,7 @@ class Journal:
         self.lock = WorkspaceLock(store)
         self._intake = Intake(store, self.lock)
         self._last_waiting: tuple[int, Position] | None = None
-        """The id and place of the latest change that this journal put in the intake."""
+        """The id and place of the last record in the intake, as of this holding of the lock."""
         self._written: Store | Intake = store
 
     def close(self) -> None:
@@ -47,15 +59,16 @@ class Journal:
         self._intake.close()
 
     def add(self, row: Row, plan: str, pack: Pack, *, durable: bool) -> None:
-        if row.approved or row.note or row.size > _SMALL_ROW_BYTES or not isinstance(pack, bytes):
-            self.insert(row, plan, pack)
-            return
-        record, place = to_record(row, plan, pack, durable), self.lock.mark.intake
-        if not self._intake.append(record):
-            self.file_waiting()
-            self._intake.append(record)
-            place = START
-        self._last_waiting, self._written = (row.id, place), self._intake
+        """The mark must be busy."""
+        if row.size <= _SMALL_BYTES and isinstance(pack, bytes) and not (row.approved or row.note):
+            record = to_record(row, plan, pack, durable)
+            if (place := self._intake.append(record)) is None:
+                self.empty_intake()
+                place = self._intake.append(record)
+            if place is not None:
+                self._last_waiting, self._written = (row.id, place), self._intake
+                return
+        self.insert(row, plan, pack)
 
     def insert(self, row: Row, plan: str, pack: Pack) -> None:
         """Add straight to the table, as a change must that is part of a transaction."""
@@ -67,20 +80,18 @@ class Journal:
         """Get the latest change onto the disk, or only set the disk to work on it."""
         self._written.flush(wait=wait)
 
-    def retract(self, row: Row, *, flush: bool) -> bool:
-        """Drop the latest change if it is still in the intake, which takes no disk space."""
-        if self._last_waiting is None or self._last_waiting[0] != row.id:
-            return False
-        self._intake.cut(self._last_waiting[1], flush=flush)
-        return True
+    def retract(self, row: Row, *, flush: bool) -> None:
+        """Drop the change in hand from the intake, if it is there. That takes no disk space."""
+        if self._last_waiting and self._last_waiting[0] == row.id:
+            self._intake.cut(self._last_waiting[1], flush=flush)
 
-    def file_waiting(self) -> None:
+    def empty_intake(self) -> None:
         """Move the intake into the table. If this is cut short, the next call does it again."""
         if not self.lock.is_mine():
             with self.lock:
-                self.file_waiting()
+                self.empty_intake()
         elif self.lock.mark.intake != START:
-            waiting = list(map(from_record, self._intake.read()))
+            waiting = [from_record(record) for _, record, _ in self._intake.read()]
             durable = any(change.durable for change in waiting)
             with self.store.transaction(flush=durable):
                 for row, plan, pack, _ in waiting:
@@ -91,7 +102,7 @@ class Journal:
 
     def scrub(self) -> None:
         """Leave no trace of erased content."""
-        self.file_waiting()
+        self.empty_intake()
         self._intake.scrub()
         self.store.scrub()
 
@@ -141,23 +152,37 @@ class Journal:
 
     def last_id(self) -> int:
         """Also points the mark at the intake's true end, which a kill or a power cut can move."""
-        filed = max(change or 0 for change in self.store.query(_LAST_IDS)[0])
-        records = self._intake.read()
-        self._last_waiting = None
-        return max(filed, from_record(records[-1]).row.id) if records else filed
+        ids = [change or 0 for change in self.store.query(_LAST_IDS)[0]]
+        waiting = self._find_last_waiting()
+        return max(*ids, waiting.row.id if waiting else 0)
+
+    def _find_last_waiting(self) -> Waiting | None:
+        start, record, self.lock.mark.intake = [(START, b"", START), *self._intake.read()][-1]
+        waiting = from_record(record) if record else None
+        self._last_waiting = waiting and (waiting.row.id, start)
+        return waiting
 
     def has_older_than(self, moment: float) -> bool:
         times = [made for (made,) in self.store.query(_OLDEST)]
-        times += (from_record(record).row.time for record in self._intake.read()[:1])
+        times += (from_record(record).row.time for _, record, _ in islice(self._intake.read(), 1))
         return min(times, default=moment) < moment
 
     def get(self, change: int) -> Row | None:
         return next(iter(self._select("id = ?", (change,), None, 1)), None)
 
-    def unsettled(self, settled: int) -> Row | None:
-        """Changes go in one at a time, so only the latest can be unfinished."""
-        rows = self._select(f"id > ? AND action != '{RESCUE}'", (settled,), None, 1)
-        return rows[0] if rows and rows[0].action != INTERRUPTED else None
+    def unsettled(self, settled: int) -> tuple[Row, str, Pack] | None:
+        """Changes go in one at a time, so only the latest can be unfinished.
+
+        It is read where it is, since recovery must work on a full disk.
+        """
+        waiting = self._find_last_waiting()
+        found = self.store.query(_UNSETTLED, (settled,))
+        if waiting and waiting.row.id > (found[0][0] if found else settled):
+            return waiting[:3]
+        for *short, plan, inline in found:
+            if (row := from_columns(short)).action != INTERRUPTED:
+                return row, plan, pack_path(self.store, row.token) if row.spilled else inline
+        return None
 
     def newest(
         self, session: str | None = None, limit: int | None = None, before: int | None = None
@@ -181,7 +206,7 @@ class Journal:
         return list(map(from_columns, self._query(sql, (*values, -1 if limit is None else limit))))
 
     def _query(self, sql: str, values: tuple[object, ...]) -> list[Any]:
-        self.file_waiting()
+        self.empty_intake()
         return self.store.query(sql, values)
 
     def size_of_last_day(self) -> int:

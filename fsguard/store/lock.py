@@ -29,7 +29,7 @@ class Mark:
     settled: int
     """No change up to this id needs recovery. Negative while the file has no mark."""
     used: int
-    """An upper estimate of the store's size in bytes."""
+    """An upper estimate of the bytes that the database and the packs take."""
     intake: Position
     """Where the intake's records end."""
 

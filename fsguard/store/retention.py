@@ -40,11 +40,9 @@ def has_expired(journal: Journal, days: float) -> bool:
 def trim(journal: Journal, quota: int, days: float, *, keep: int | None = None) -> int:
     """Drop changes, never `keep`, until both limits hold. Returns how many."""
     store = journal.store
-    try:
-        journal.file_waiting()
-    except StoreError as error:
-        if error.code != "no_space":  # Dropping older changes is what makes room.
-            raise
+    # On a full disk, dropping older changes is what makes room for this. It is tried again below.
+    with suppress(StoreError):
+        journal.empty_intake()
     cutoff = time.time() - days * DAY_SECONDS
     # A tenth to spare, so that a full store is not trimmed again at every write.
     target = usable(quota) * 9 // 10
@@ -65,6 +63,7 @@ def trim(journal: Journal, quota: int, days: float, *, keep: int | None = None) 
         store.execute("DELETE FROM reads WHERE time < ?", (cutoff,))
         store.execute("DELETE FROM progress WHERE change NOT IN (SELECT id FROM changes)")
         store.shrink()
+    journal.empty_intake()
     return dropped
 
 

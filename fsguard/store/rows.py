@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 SHORT_COLUMNS = "id, time, session, action, token, approved, undone, size, spilled, note, paths"
@@ -41,7 +42,7 @@ def to_columns(row: Row, plan: str, pack: bytes) -> tuple[object, ...]:
     return (*row[:-1], os.fsencode("\0".join(row.paths)), plan, pack)
 
 
-def from_columns(short: tuple[Any, ...]) -> Row:
+def from_columns(short: Sequence[Any]) -> Row:
     return Row._make((*short[:-1], _split(short[-1])))
 
 

@@ -18,10 +18,11 @@ from fsguard.staging.commit import Commit
 from fsguard.store import intake, rows
 from fsguard.store.journal import Journal
 from tests.mounts import run_with_mounts
+from tests.trees import build
 
 LAP = intake.CAPACITY // 4096
 
-# Makes one change, and dies as it is about to make the Nth write or flush of its own in the store.
+# Dies as it is about to make the Nth write or flush of its own in the store.
 DYING = """
 import os, signal, sys, fsguard
 guard, left = fsguard.Guard(sys.argv[1]), int(sys.argv[2])
@@ -34,8 +35,14 @@ def counted(call):
     return dying
 os.pwrite, os.fsync = counted(os.pwrite), counted(os.fsync)
 fsguard.fs.syscalls.flush_data = counted(fsguard.fs.syscalls.flush_data)
-guard.write("other", "theirs")
+exec(sys.argv[3])
 """
+
+
+def dies(root, point, work):
+    code = subprocess.run([sys.executable, "-c", DYING, root, str(point), work]).returncode
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
 
 
 def store_file(guard, name):
@@ -80,16 +87,58 @@ def test_a_kill_at_any_point_of_a_batch_loses_nothing(tmp_path, survivor):
         with Guard(root, durable=False) as guard:
             for name in names:
                 guard.write(name, "ours")
-            code = subprocess.run([sys.executable, "-c", DYING, root, str(point)]).returncode
-            assert code in (0, -signal.SIGKILL)
+            killed = dies(root, point, "guard.write('other', 'theirs')")
             with guard if survivor != "new" else Guard(root) as later:
                 later.write("last", "ours")
+                assert "lost" not in str(later.recover())
         landed = ["other"] * (root / "other").exists()
         assert paths_in(root) == [*names, *landed, "last"]
         assert len(os.listdir(root)) == LAP + len(landed) + 1
-        if code == 0:
+        if not killed:
             break
     assert point > 5
+
+
+def test_what_a_killed_reader_left_half_filed_does_not_come_back(tmp_path):
+    for point in itertools.count():
+        (root := tmp_path / str(point)).mkdir()
+        with Guard(root) as guard:
+            guard.write("f", "1")
+            killed = dies(root, point, "guard.history()")
+            assert guard.gc(retention_days=0) == 1
+        assert paths_in(root) == []
+        if not killed:
+            break
+    assert point > 3
+
+
+def test_a_witnessed_change_is_whole_or_absent_for_every_guard(tmp_path):
+    work = """if True:
+        from fsguard.staging import draft, plans, witness
+        ledger, view = guard._ledger, draft.Draft(guard.gate.roots)
+        with ledger.lock:
+            steps = witness.steps_since({guard.root + "/seen": None}, (), view)
+            witness.record(ledger, "edit", plans.Plan(steps), view, approved=False)
+    """
+    histories = []
+    for point in itertools.count():
+        build(root := tmp_path / str(point), {"seen": "1"})
+        with Guard(root) as guard:
+            guard.write("first", "1")
+            killed = dies(root, point, work)
+            written = b"seen" in store_file(guard, "intake").read_bytes()
+            guard.write("last", "1")
+        histories.append(paths_in(root))
+        assert histories[-1] == ["first", *["seen"] * written, "last"]
+        if not killed:
+            break
+    assert histories.count(["first", "seen", "last"]) > 1
+
+
+def test_a_record_too_long_for_the_intake_goes_to_the_table(root):
+    with Guard(root) as guard, guard.transaction("x" * intake.CAPACITY) as tx:
+        tx.write("f", "1")
+    assert paths_in(root) == ["f"]
 
 
 @pytest.mark.parametrize("lost", ["lock", "intake"])
@@ -111,6 +160,7 @@ def test_a_record_beyond_a_torn_one_stays_lost(root):
     with open(store_file(guard, "intake"), "r+b") as file:
         os.pwrite(file.fileno(), b"torn", 4096 + 100)
     with Guard(root) as guard:
+        assert "lost the latest changes" in guard.recover()[0]
         guard.write("d", "1")
     assert paths_in(root) == ["a", "d"]
 
@@ -217,3 +267,28 @@ def test_a_closed_journal_opens_nothing_again(root):
         journal.close()
         with pytest.raises(GuardError, match="closed"):
             journal.newest()
+
+
+def test_recovery_needs_no_room_for_the_batch(root):
+    script = """
+        from fsguard.fs import syscalls
+        os.mkdir("state"), os.mkdir("app")
+        mount("-t", "tmpfs", "-o", "size=8m", "none", "state")
+        with fsguard.Guard("app", state_dir="state") as guard:
+            for n in range(16):
+                guard.write("ab"[n % 2], "old" * 1500 + str(n))
+        if not (child := os.fork()):
+            exchange = syscalls.exchange
+            syscalls.exchange = lambda *names: (exchange(*names), os._exit(0))
+            with fsguard.Guard("app", state_dir="state").transaction() as tx:
+                tx.write("a", "new"), tx.write("b", "new")
+        os.waitpid(child, 0)
+        assert open("app/a").read() == "new"
+        subprocess.run("cat /dev/zero > state/filler", shell=True)
+        os.truncate("state/filler", os.path.getsize("state/filler") - (64 << 10))
+        with fsguard.Guard("app", state_dir="state") as guard:
+            assert (guard.read_text("a")[:3], guard.listdir()) == ("old", ["a", "b"])
+            with pytest.raises(fsguard.GuardError, match="disk is full"):
+                guard.history()
+    """
+    run_with_mounts(script, root)
