@@ -18,8 +18,8 @@ def settle(ledger: Ledger) -> str:
         return ""
     from fsguard.staging.recovery import recover
 
-    # A busy mark may be ahead of the intake because its holder died while emptying it.
-    lost = _LOST if mark.intake[0] < marked_end[0] and not mark.busy else ""
-    if report := f"{lost} {recover(ledger)}".strip():
+    # A mark that is busy, or older than the last batch, can also point past the intake's end.
+    lost = mark.intake[0] < marked_end[0] and not mark.busy and mark.settled > ledger.last_id
+    if report := f"{_LOST * lost} {recover(ledger)}".strip():
         print(f"fsguard: {report}", file=sys.stderr)
     return report

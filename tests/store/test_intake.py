@@ -153,6 +153,19 @@ def test_a_power_cut_may_keep_either_the_mark_or_unflushed_records(root, lost):
     assert paths_in(root) == list("abc" if lost == "lock" else "ac")
 
 
+def test_a_mark_from_before_the_last_batch_raises_no_alarm(root):
+    with Guard(root) as guard:
+        guard.write("a", "1")
+        guard.write("b", "1")
+        earlier = store_file(guard, "lock").read_bytes()
+        guard.history()
+        guard.write("c", "1")
+    store_file(guard, "lock").write_bytes(earlier)
+    with Guard(root) as guard:
+        assert guard.recover() == []
+    assert paths_in(root) == list("abc")
+
+
 def test_a_record_beyond_a_torn_one_stays_lost(root):
     with Guard(root, durable=False) as guard:
         for name in "abc":
