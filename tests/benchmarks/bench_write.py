@@ -74,7 +74,7 @@ def flushed(guard, theirs, scratch):
     def write():
         guard.write("src/pkg/f", text())
 
-    mine, peer = medians(write, lambda: atomically(theirs / "src/pkg/f"), rounds=30, each=30)
+    mine, peer = medians(write, lambda: atomically(theirs / "src/pkg/f"), rounds=100, each=30)
     yield Row("Overwrite 4 KiB", mine, "atomicwrites", peer, 1.75)
     if shutil.which("npm"):
         with fs_safe(scratch / "node", theirs) as peer_write:
@@ -101,8 +101,17 @@ def unflushed(ours, theirs):
         assert backend.write("/src/pkg/f", text()).error is None
 
     with fsguard.Guard(ours, durable=False) as guard:
-        mine, peer = medians(lambda: guard.write("src/pkg/f", text()), peer_write, each=100)
+        mine, peer = medians(
+            lambda: guard.write("src/pkg/f", text()), peer_write, rounds=100, each=100
+        )
         yield Row("Overwrite 4 KiB, durable=False", mine, "deepagents", peer, 1)
+        # One write's median leaves out the batches and checkpoints that fall to a few.
+        mine, peer = medians(
+            lambda: [guard.write("src/pkg/f", text()) for _ in range(500)],
+            lambda: [peer_write() for _ in range(500)],
+            rounds=8,
+        )
+        yield Row("500 of them in a row", mine, "deepagents", peer)
         mine, peer = medians(
             lambda: guard.read_text("src/pkg/f"), lambda: backend.read("/src/pkg/f"), each=100
         )
