@@ -27,6 +27,7 @@ def test_it_leaves_no_change_and_no_descriptor(root, monkeypatch, call, failure,
 
     with Guard(root) as guard:
         guard.write("f", "old")
+        guard.history()  # Opens all that the store keeps open.
         before, descriptors = contents(root), len(os.listdir("/dev/fd"))
         with monkeypatch.context() as patched, pytest.raises(raised):
             patched.setattr(syscalls, call, fail)
