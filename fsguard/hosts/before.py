@@ -73,7 +73,7 @@ class _Admission:
         elif (path := searched_path(call)) and view.kind_behind(path) is None:
             raise not_where_it_says(path)
         self._touches: list[Touch] = self._shell.touches if self._shell else touches_of(call)
-        self._footprint = Footprint(view, Outside(call, gate.roots.primary, gate.store.home))
+        self._footprint = Footprint(view, Outside(call, view, gate.store.home))
         self._footprint.take(self._touches, gate.settings.quota_bytes // 4)
 
     def decide(self, host_asks: bool) -> Decision:

@@ -7,8 +7,10 @@ import re
 from contextlib import suppress
 from functools import cached_property
 
+from fsguard.errors import GuardError
 from fsguard.fs.paths import is_within
 from fsguard.hosts.payloads import HostCall
+from fsguard.hosts.view import View
 from fsguard.policy.targets import Target
 from fsguard.protection.catalogue import Catalogue, is_protected
 from fsguard.protection.spelling import fold
@@ -28,12 +30,13 @@ _OWN_FILES = {
 
 
 class Outside:
-    def __init__(self, call: HostCall, workspace: str, state: str) -> None:
-        self._call, self._workspace, self._state = call, workspace, fold(state)
+    def __init__(self, call: HostCall, view: View, state: str) -> None:
+        self._call, self._view, self._state = call, view, fold(state)
+        self._workspace = view.roots.primary
 
     @cached_property
     def home(self) -> str:
-        return os.path.realpath(os.path.expanduser("~"))
+        return self._real(os.path.expanduser("~"))
 
     def is_hosts_own(self, real: str) -> bool:
         """These may be inside the workspace too, where that is the home folder."""
@@ -66,23 +69,33 @@ class Outside:
 
     @cached_property
     def _catalogue(self) -> Catalogue:
-        return Catalogue(resolve=os.path.realpath)
+        return Catalogue(resolve=self._real)
 
     @cached_property
     def _own_files(self) -> tuple[str, str]:
         variable, default, pattern = _OWN_FILES[self._call.host]
-        return os.path.realpath(os.environ.get(variable) or os.path.expanduser(default)), pattern
+        return self._real(os.environ.get(variable) or os.path.expanduser(default)), pattern
 
     @cached_property
     def _scratch(self) -> str:
         scratch = self._call.payload.get("scratchpad_dir")
-        return os.path.realpath(scratch) if isinstance(scratch, str) and scratch[:1] == "/" else ""
+        return self._real(scratch) if isinstance(scratch, str) and scratch[:1] == "/" else ""
 
     @cached_property
     def _dotfiles(self) -> dict[str, str]:
         """Where each link leads that is at the top of the home folder or of a settings folder."""
         links: dict[str, str] = {}
         for folder in ("", ".config", *(own[1][2:] for own in _OWN_FILES.values())):
-            with suppress(OSError), os.scandir(os.path.join(self.home, folder)) as entries:
-                links |= {e.path: os.path.realpath(e.path) for e in entries if e.is_symlink()}
+            top = os.path.join(self.home, folder)
+            with suppress(OSError, GuardError):
+                kinds = self._view.listing(self._real(top))
+                paths = (os.path.join(top, name) for name, kind in kinds.items() if kind == "link")
+                links |= {path: self._real(path) for path in paths}
         return links
+
+    def _real(self, path: str) -> str:
+        """By the walker, as any of these may lie in the workspace. A loop leads nowhere else."""
+        path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        with suppress(GuardError):
+            return self._view.locate(path)[0]
+        return path
