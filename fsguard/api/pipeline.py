@@ -112,13 +112,15 @@ class Pipeline:
     def _screen(self, draft: Draft) -> None:
         """Whether an edit fits, and how it fails, tell of a file's content: the gate goes first."""
         self.refuse_if_denied(draft, draft.just_named)
-        if draft.sources and (call := self._guarded_read(draft)):
+        if call := self._guarded_read(draft):
             draft.folders.close()
             self._answer(call, self.gate.admit(call))
 
     def _guarded_read(self, draft: Draft) -> Call | None:
         """A read of the files whose content the draft has used, unless it is simply allowed."""
         sources, draft.sources = draft.sources, []
+        if not sources:
+            return None
         call = self.gate.read_call(*starmap(Target, sources))
         return None if self.gate.decide(call).behavior == "allow" else call
 
@@ -171,7 +173,7 @@ class Pipeline:
             files=files,
             size=size,
         )
-        if draft.sources and (read := self._guarded_read(draft)):
+        if read := self._guarded_read(draft):
             return call._replace(reads=read.reads, barred=call.barred or read.barred)
         return call
 

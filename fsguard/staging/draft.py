@@ -16,7 +16,7 @@ from fsguard.fs.reading import kind_of, not_a_file
 from fsguard.fs.roots import Roots
 from fsguard.fs.walker import Resolved, checked_text, resolve
 from fsguard.staging.looking import listing, look
-from fsguard.staging.steps import FOLDER, Entry, Step, changed_meanwhile, unchanged
+from fsguard.staging.steps import FOLDER, Entry, Step, changed_meanwhile, is_folder, unchanged
 
 MAX_ENTRIES = 1_000_000
 
@@ -82,7 +82,7 @@ class Draft:
 
     def name(self, path: StrPath, *, follow: bool = True) -> Resolved:
         """Resolve a path that is to be changed, so that the gate judges every spelling of it."""
-        real, aliases, _ = resolved = resolve(self.roots, path, self._probe, follow=follow)
+        real, aliases, _ = resolved = self.resolve(path, follow=follow)
         self.just_named[real] = self.named[real] = self.named.get(real, ()) + aliases
         return resolved
 
@@ -191,7 +191,7 @@ class Draft:
             raise not_a_file(before.kind, self.roots.display(path))
         elif before.kind == "folder":
             self.refuse_root(path)
-        if before and after and (before.kind == "folder") != (after.kind == "folder"):
+        if before and after and is_folder(before) != is_folder(after):
             self.put(path, None)
             before = None
         index = self._open_steps.pop(path, len(self.steps))

@@ -46,7 +46,7 @@ def _local(name: str) -> str:
 
 
 def encode(plan: Plan, offsets: Offsets, roots: Roots) -> str:
-    """Spliced from parts, since the general encoder takes three times as long over entries."""
+    """Spliced from parts, since the general encoder is slow over entries."""
     steps, flips, extra_roots, copies = plan
     texts = []
     for path, before, after, origin in steps:
@@ -77,7 +77,7 @@ def _metadata_text(metadata: Metadata, executable: bool) -> str:
 
 
 def _quoted(name: str) -> str:
-    return encode_basestring_ascii(name if name.isascii() else _portable(name))
+    return encode_basestring_ascii(_portable(name))
 
 
 def decode(text: str | bytes, pack: Pack, roots: Roots) -> Plan:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fsguard.fs.folders import NO_SUCH_FOLDER, Folders
 from fsguard.fs.paths import ancestors, join, parent_of
-from fsguard.staging.steps import Step
+from fsguard.staging.steps import Step, is_folder
 
 PREFIX = ".fsguard-"
 
@@ -24,8 +24,7 @@ class Spares:
         self._steps = steps
         self._unstable: set[str] = set()
         for step in steps:
-            _, before, after, _ = step
-            if (before and before.kind == "folder") or (after and after.kind == "folder"):
+            if is_folder(step.before) or is_folder(step.after):
                 self._unstable.update(step.ends)
         self._shelves: dict[str, str | None] = {}
 

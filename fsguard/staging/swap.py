@@ -68,9 +68,7 @@ def stage(folders: Folders, spare: str, step: Step, *, ahead: int | None = None)
     try:
         if entry.metadata.mode is None:
             _require_usable(fd, entry.kind)
-        if empty and isinstance(entry.content, bytes):
-            syscalls.write_all(fd, entry.content)
-        elif empty:
+        if empty:
             for chunk in content_of(entry, folders.roots.display(step.path)):
                 syscalls.write_all(fd, chunk)
         if entry.modified is not None:

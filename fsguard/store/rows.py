@@ -39,7 +39,7 @@ class Waiting(NamedTuple):
 
 
 def to_columns(row: Row, plan: str, pack: bytes) -> tuple[object, ...]:
-    return (*row[:-1], os.fsencode("\0".join(row.paths)), plan, pack)
+    return (*row[:-1], _joined(row.paths), plan, pack)
 
 
 def from_columns(short: Sequence[Any]) -> Row:
@@ -50,7 +50,7 @@ def to_record(row: Row, plan: str, pack: bytes, durable: bool) -> bytes:
     session = (row.session or "").encode()
     numbers = _NUMBERS.pack(row.id, row.time, row.size, durable, len(session), len(pack))
     texts = f"{row.action}\0{row.token}\0{plan}\0".encode()
-    return b"".join((numbers, session, pack, texts, os.fsencode("\0".join(row.paths))))
+    return b"".join((numbers, session, pack, texts, _joined(row.paths)))
 
 
 def from_record(record: bytes) -> Waiting:
@@ -63,6 +63,10 @@ def from_record(record: bytes) -> Waiting:
         change, made, session or None, action, token, False, False, size, 0, "", _split(paths)
     )
     return Waiting(row, plan, pack, durable)
+
+
+def _joined(paths: tuple[str, ...]) -> bytes:
+    return os.fsencode("\0".join(paths))
 
 
 def _split(paths: bytes) -> tuple[str, ...]:
